@@ -1,0 +1,29 @@
+"""The errors and warnings that pyxmc raises."""
+
+
+class PyxmcError(Exception):
+    """The base of every error that pyxmc raises on purpose."""
+
+
+class ModelError(PyxmcError):
+    """The model, or a function to be compiled, is not well formed."""
+
+
+class DataError(PyxmcError):
+    """The data do not suit the model."""
+
+
+class SamplingError(PyxmcError):
+    """Inference could not start or could not go on."""
+
+
+class BackendError(PyxmcError):
+    """A backend is missing, or cannot run what it was given."""
+
+
+class PyxmcWarning(UserWarning):
+    """The base of every warning that pyxmc gives."""
+
+
+class ConvergenceWarning(PyxmcWarning):
+    """The draws may not represent the posterior."""
