@@ -1,0 +1,1 @@
+"""The NumPy, native and Vulkan backends, and the compile cache."""

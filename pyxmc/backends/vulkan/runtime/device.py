@@ -1,0 +1,51 @@
+"""An opened device."""
+
+import gc
+
+from pyxmc.backends.vulkan.runtime import arithmetic
+from pyxmc.backends.vulkan.runtime.buffer import DeviceBuffer
+from pyxmc.backends.vulkan.runtime.connection import Connection
+from pyxmc.backends.vulkan.runtime.memory import Memory
+from pyxmc.backends.vulkan.runtime.physical import PhysicalDevice
+from pyxmc.backends.vulkan.runtime.pipeline import Pipeline
+
+
+class Device:
+    """A device from `open_device`. Any thread may use it and what it makes; their calls take turns."""
+
+    def __init__(self, physical: PhysicalDevice) -> None:
+        self.info = physical.info
+        self.connection = Connection(physical)
+        try:
+            self._memory = Memory(self.connection)
+        except BaseException:
+            self.connection.close()
+            raise
+        self._passed_self_test = False
+
+    @property
+    def allocated_bytes(self) -> int:
+        """The size of all buffers that have not been freed."""
+        return self._memory.allocated_bytes
+
+    def allocate(self, nbytes: int) -> DeviceBuffer:
+        """A storage buffer of zeros. BackendError if it is too large for a binding or for the memory."""
+        if nbytes > self.info.memory_bytes - self.allocated_bytes:
+            gc.collect()  # Python does not feel the device's memory run short.
+        return DeviceBuffer(self._memory, nbytes)
+
+    def pipeline(self, spirv: bytes, bindings: int, push_bytes: int) -> Pipeline:
+        """Compile a compute shader for this device. BackendError if the device refuses it."""
+        return Pipeline(self.connection, spirv, bindings, push_bytes)
+
+    def self_test(self) -> None:
+        """Raise BackendError unless the device's f64 arithmetic is sound. A pass is remembered."""
+        if self._passed_self_test:
+            return
+        pairs = arithmetic.operands()
+        columns = len(arithmetic.OPERATIONS)
+        inputs, outputs = self.allocate(pairs.nbytes), self.allocate(len(pairs) * columns * 8)
+        inputs.write(pairs)
+        self.pipeline(arithmetic.shader(self.info), 2, 0).dispatch([inputs, outputs], b"", len(pairs))
+        arithmetic.judge(self.info.name, outputs.read(0, len(pairs) * columns).reshape(-1, columns))
+        self._passed_self_test = True
