@@ -1,0 +1,155 @@
+"""The warnings that follow a fit whose draws may not represent the posterior."""
+
+import math
+import os
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from pyxmc.errors import ConvergenceWarning
+from pyxmc.results.diagnostics import MIN_DRAWS, blocks, exact_figures, split_chains
+from pyxmc.results.screen import doubtful
+
+MAX_RHAT = 1.01
+MIN_ESS_PER_CHAIN = 100
+MIN_ESS_CAP = 400
+MAX_SHARE_AT_TREE_DEPTH = 0.05
+NAMED_AT_MOST = 3
+PACKAGE_FOLDER = os.path.dirname(os.path.dirname(__file__)) + os.sep
+
+type Labels = Mapping[str, Sequence[np.ndarray | None]]
+
+
+def warn_of_problems(
+    posterior: Mapping[str, np.ndarray], sample_stats: Mapping[str, np.ndarray], labels: Labels | None = None
+) -> None:
+    """Give one `ConvergenceWarning` for each kind of problem, at the first line outside pyxmc.
+
+    The kinds are divergences, more than 5% of trees at the maximum depth, draws that are not finite,
+    R-hat above 1.01, and a bulk ESS under 100 a chain or 400 in all, whichever is less.
+
+    Parameters
+    ----------
+    posterior
+        Draws of shape (chain, draw, ...) by variable.
+    sample_stats
+        ``diverging`` and ``reached_max_treedepth`` are read, if present.
+    labels
+        For a variable, the labels of each of its own axes, or None for an axis that has none.
+
+    Examples
+    --------
+    >>> from pyxmc.results import warn_of_problems
+    >>> warn_of_problems({"mu": np.random.default_rng(1).normal(size=(4, 1000))}, {})
+    """
+    for message in (*_sampler_problems(sample_stats), *_mixing_problems(posterior, labels or {})):
+        warnings.warn(message, ConvergenceWarning, skip_file_prefixes=(PACKAGE_FOLDER,))
+
+
+def _sampler_problems(sample_stats: Mapping[str, np.ndarray]) -> Iterator[str]:
+    diverging = np.asarray(sample_stats.get("diverging", ()))
+    if count := np.count_nonzero(diverging):
+        yield (
+            f"{count} of {diverging.size} transitions diverged, so the draws may miss part of the posterior. "
+            "Raise target_accept (to 0.95 or 0.99), or reparameterise the model or tighten its priors."
+        )
+    saturated = np.asarray(sample_stats.get("reached_max_treedepth", ()))
+    if (count := np.count_nonzero(saturated)) > MAX_SHARE_AT_TREE_DEPTH * saturated.size:
+        yield (
+            f"{count / saturated.size:.0%} of transitions stopped at the maximum tree depth, so sampling is "
+            'inefficient. Try metric="dense", centre and scale the predictors, or raise max_treedepth.'
+        )
+
+
+def _mixing_problems(posterior: Mapping[str, np.ndarray], labels: Labels) -> Iterator[str]:
+    variables = {name: np.asarray(values) for name, values in posterior.items() if np.size(values)}
+    if not variables:
+        return
+    chains, draws = next(iter(variables.values())).shape[:2]
+    min_ess = min(MIN_ESS_PER_CHAIN * chains, MIN_ESS_CAP)
+    figures = _survey(list(variables.values()), min_ess)
+    names = _Names({name: values.shape[2:] for name, values in variables.items()}, labels)
+    if (lost := figures.not_finite > 0).any():
+        yield (
+            f"Some draws are NaN or infinite in {names.worst(lost, figures.not_finite, '{:.0f} draws')}. "
+            "Look for an overflow, or a function used outside its domain."
+        )
+    if draws < MIN_DRAWS:
+        yield f"R-hat and ESS need {MIN_DRAWS} draws a chain, and there are only {draws}. Take more draws."
+        return
+    if figures.constant.all() and not lost.any():
+        yield "No variable changed from one draw to the next. If they should have, check init and the model."
+    if (unmixed := figures.rhat > MAX_RHAT).any():
+        yield (
+            f"R-hat is above {MAX_RHAT} for {names.worst(unmixed, figures.rhat, '{:.3f}')}: "
+            f"{'the chains' if chains > 1 else 'the halves of the chain'} disagree. Raise tune and draws; "
+            "if that does not help, look for several modes or a parameter that the data do not identify."
+        )
+    if (scarce := figures.ess < min_ess).any():
+        yield (
+            f"The bulk ESS is under {min_ess} for {names.worst(scarce, figures.ess, '{:.0f}', lowest=True)}, "
+            "too few for reliable estimates. Take more draws, or reparameterise the model."
+        )
+
+
+@dataclass(frozen=True)
+class _Figures:
+    """One entry a scalar. R-hat and ESS are NaN where they were not needed or have no meaning."""
+
+    rhat: np.ndarray
+    ess: np.ndarray
+    not_finite: np.ndarray
+    constant: np.ndarray
+
+
+def _survey(variables: Sequence[np.ndarray], min_ess: float) -> _Figures:
+    total = sum(math.prod(values.shape[2:]) for values in variables)
+    rhat, ess = np.full((2, total), np.nan)
+    not_finite, constant = np.zeros(total, int), np.zeros(total, bool)
+    for place, block in blocks(variables):
+        low, high = block.min(axis=(1, 2)), block.max(axis=(1, 2))
+        constant[place] = low == high
+        if (broken := ~(np.isfinite(low) & np.isfinite(high))).any():
+            not_finite[place][broken] = (~np.isfinite(block[broken])).sum(axis=(1, 2))
+        # Infinities have ranks, and NaN has none.
+        varying = low < high
+        if block.shape[2] < MIN_DRAWS or not varying.any():
+            continue
+        halves = split_chains(block)
+        if (suspect := varying & doubtful(halves, MAX_RHAT, min_ess)).any():
+            rhat[place][suspect], ess[place][suspect] = exact_figures(halves[suspect])
+    return _Figures(rhat, ess, not_finite, constant)
+
+
+@dataclass(frozen=True)
+class _Names:
+    """Names the scalars of variables that lie end to end."""
+
+    shapes: Mapping[str, tuple[int, ...]]
+    labels: Labels
+
+    def worst(self, failing: np.ndarray, figures: np.ndarray, style: str, lowest: bool = False) -> str:
+        """The worst scalar of each of the worst variables, with its figure, and a count of the rest."""
+        badness = np.where(failing, -figures if lowest else figures, -np.inf)
+        found, start = [], 0
+        for name, shape in self.shapes.items():
+            stop = start + math.prod(shape)
+            if failing[start:stop].any():
+                element = int(badness[start:stop].argmax())
+                found.append((start + element, name, element))
+            start = stop
+        found = sorted(found, key=lambda item: -badness[item[0]])[:NAMED_AT_MOST]
+        text = ", ".join(f"{self._element(name, i)} ({style.format(figures[at])})" for at, name, i in found)
+        rest = np.count_nonzero(failing) - len(found)
+        return f"{text} and {rest} more" if rest else text
+
+    def _element(self, name: str, element: int) -> str:
+        shape = self.shapes[name]
+        if not shape:
+            return name
+        axes = self.labels.get(name) or [None] * len(shape)
+        index = np.unravel_index(element, shape)
+        parts = (i if labels is None else labels[i] for i, labels in zip(index, axes, strict=True))
+        return f"{name}[{', '.join(map(str, parts))}]"
