@@ -1,0 +1,103 @@
+"""Nodes without arguments: placeholders, literals and data."""
+
+from __future__ import annotations
+
+import hashlib
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from pyxmc.errors import DataError, ModelError
+from pyxmc.graph.node import BOOL, FLOAT, DType, Node, Op, Operand, Shape, intern
+
+
+class Payload:
+    """The read-only array of a data node, and the facts about it that the compiler asks for."""
+
+    def __init__(self, array: np.ndarray) -> None:
+        array.flags.writeable = False
+        self.array = array
+
+    @cached_property
+    def finite(self) -> bool:
+        return bool(np.isfinite(self.array).all())
+
+    @cached_property
+    def index_limit(self) -> float:
+        """The length of the shortest axis that the values can index; infinite if they are not indices."""
+        array = self.array
+        if array.size == 0:
+            return 0
+        return float(array.max()) + 1 if array.min() >= 0 and (array == np.floor(array)).all() else np.inf
+
+
+def placeholder(shape: Shape = (), dtype: DType = FLOAT, name: str = "") -> Node:
+    """A new unknown, different from every other. Its name is only for error messages."""
+    node = Node(PLACEHOLDER, (), tuple(shape), dtype, {"name": name})
+    node.constant = False
+    return node
+
+
+def placeholder_like(node: Node) -> Node:
+    return placeholder(node.shape, node.dtype)
+
+
+def literal(value: float | bool) -> Node:
+    """A scalar that is written into the generated code."""
+    if isinstance(value, bool | np.bool_):
+        return intern((LITERAL, bool(value)), LITERAL, (), (), BOOL, {"value": np.bool_(value)})
+    return intern((LITERAL, float(value).hex()), LITERAL, (), (), FLOAT, {"value": np.float64(value)})
+
+
+def data(values: Any, *, copy: bool = True) -> Node:
+    """An array that compiled code reads from a buffer. It is copied, so later changes to it do no harm."""
+    array = as_array(values)
+    array = np.array(array, order="C", copy=True if copy else None)
+    digest = hashlib.sha256(array.reshape(-1).view(np.uint8).data).digest()
+    dtype = BOOL if array.dtype == bool else FLOAT
+    return intern(
+        (DATA, array.shape, dtype, digest), DATA, (), array.shape, dtype, {"payload": Payload(array)}
+    )
+
+
+def as_array(values: Any) -> np.ndarray:
+    """Plain numbers as an f64 or boolean array. Masked entries become NaN."""
+    if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
+        return values.astype(np.float64).filled(np.nan)
+    try:
+        array = np.asarray(values)
+        if array.dtype.kind in "biuf":
+            return array if array.dtype == bool else array.astype(np.float64, copy=False)
+        if array.dtype.kind == "O" and not any(item is None or isinstance(item, str) for item in array.flat):
+            return array.astype(np.float64)
+    except (TypeError, ValueError) as error:
+        raise DataError(f"Expected real numbers but got a {type(values).__name__}: {error}") from error
+    shown = repr(values) if array.ndim == 0 else f"an array that starts with {array.flat[:3].tolist()}"
+    raise DataError(f"Expected real numbers but got {shown}. For labels, use px.index.")
+
+
+def as_node(value: Operand) -> Node:
+    """Python numbers become literals. NumPy values become data, so that new values compile nothing."""
+    kind = type(value)
+    if kind is Node:
+        return value
+    if kind is float or kind is int or kind is bool:
+        return literal(value)
+    return data(value)
+
+
+def is_literal(node: Node, value: float | bool) -> bool:
+    return node.op is LITERAL and bool(node.attrs["value"] == value)
+
+
+def raise_unbound(name: str) -> None:
+    raise ModelError(
+        f"The symbolic value {name or '(unnamed)'!r} has no value here. "
+        "It belongs to another model, or it escaped from the function that it was given to."
+    )
+
+
+PLACEHOLDER = Op("placeholder", raise_unbound, placeholder)
+LITERAL = Op("literal", lambda value: value, literal)
+DATA = Op("data", lambda payload: payload.array, lambda payload: data(payload.array))

@@ -1,0 +1,1 @@
+"""Array functions for models and traced functions, with the names of NumPy and SciPy."""
