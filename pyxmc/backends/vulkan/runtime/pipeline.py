@@ -39,7 +39,7 @@ class Pipeline:
         info = connection.physical.info
         if not 0 <= workgroups <= info.max_workgroups:
             raise BackendError(
-                f"{workgroups:,} workgroups were asked for, but {info.name} runs 0 to {info.max_workgroups:,}."
+                f"Cannot run {workgroups:,} workgroups: {info.name} allows 0 to {info.max_workgroups:,}."
             )
 
         def record(commands: Handle) -> None:
