@@ -84,7 +84,8 @@ def _scalars(values: np.ndarray, start: int, stop: int) -> np.ndarray:
     if values.ndim <= 3 or values.flags.c_contiguous:
         return values.reshape(*values.shape[:2], -1)[:, :, start:stop]
     # Reshaping a strided view could copy all of it.
-    return values[:, :, *np.unravel_index(np.arange(start, stop), values.shape[2:])]
+    index = np.unravel_index(np.arange(start, stop), values.shape[2:])
+    return np.moveaxis(values, (0, 1), (-2, -1))[index].transpose(1, 2, 0)
 
 
 def split_chains(block: np.ndarray) -> np.ndarray:

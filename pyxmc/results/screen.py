@@ -1,6 +1,6 @@
 """A quick estimate of R-hat and ESS, which leaves only the doubtful scalars to the exact computation.
 
-It is the same rank-based statistic, so heavy tails and unequal scales cannot slip past it. What it saves is the
+It is the same rank-based statistic, so heavy tails and unequal scales cannot slip past it. It saves the
 argsort and the handling of ties: each draw is rounded, its position is written into the bits that this frees,
 and the keys are sorted as plain numbers. A scalar whose ranks the rounding could have disturbed is doubtful.
 """

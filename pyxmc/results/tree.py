@@ -89,7 +89,8 @@ def _dataset(
                 labels[dim] = coords[source] if source in coords else np.arange(length)
             if len(labels[dim]) != length:
                 raise ModelError(
-                    f"{name!r} in {group} has length {length} along {dim!r}, which has {len(labels[dim])} labels."
+                    f"{name!r} in {group} has length {length} along {dim!r}, "
+                    f"which has {len(labels[dim])} labels."
                 )
         arrays[name] = xr.Variable(dims, values, fastpath=True)
     if clashes := sorted(arrays.keys() & labels.keys()):

@@ -1,0 +1,143 @@
+"""Reading a folder that is laid out as posteriordb is."""
+
+import json
+import os
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import platformdirs
+
+import pyxmc as px
+
+COMMIT = "28f8d3d6e975315f42aa274a8399f21e07a43b30"
+EMBEDDED = Path(__file__).parent / "embedded"
+
+POSTERIOR_FILE = "posterior_database/posteriors/{}.json"
+DATA_FILE = "posterior_database/data/data/{}.json.zip"
+DRAWS_FILE = "posterior_database/reference_posteriors/draws/draws/{}.json.zip"
+DRAWS_INFO_FILE = "posterior_database/reference_posteriors/draws/info/{}.info.json"
+
+type Folder = str | os.PathLike[str]
+
+
+class DatabaseError(px.PyxmcError):
+    """The database is missing or damaged, or lacks what was asked of it."""
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A posterior, by the names of its parts. Most in posteriordb have no reference."""
+
+    name: str
+    model: str
+    data: str
+    reference: str | None
+
+    def files(self) -> list[str]:
+        """The files that a run reads, relative to the database's folder."""
+        references = [DRAWS_FILE, DRAWS_INFO_FILE] if self.reference else []
+        return [
+            POSTERIOR_FILE.format(self.name),
+            DATA_FILE.format(self.data),
+            *(file.format(self.reference) for file in references),
+        ]
+
+
+@dataclass(frozen=True)
+class Reference:
+    """Trusted draws, (chain, draw) for each scalar under Stan's name, and the setting they needed."""
+
+    draws: dict[str, np.ndarray]
+    adapt_delta: float | None
+
+
+def fetched_folder() -> Path:
+    """Where `fetch` puts the real database."""
+    return platformdirs.user_cache_path("pyxmc") / f"posteriordb-{COMMIT[:7]}"
+
+
+def locate(db: Folder | None = None) -> Path:
+    """The folder to read: `db`, else ``$POSTERIORDB``, else the fetched copy, else the embedded one."""
+    chosen = db or os.environ.get("POSTERIORDB")
+    if not chosen:
+        return fetched_folder() if fetched_folder().is_dir() else EMBEDDED
+    folder = Path(chosen).expanduser()
+    if not (folder / "posterior_database" / "posteriors").is_dir():
+        raise DatabaseError(
+            f"{folder}{'' if db else ' (from POSTERIORDB)'} has no posterior_database/posteriors/. Name the "
+            "folder that holds posterior_database/, or get one with `pyxmc-posteriordb fetch`."
+        )
+    return folder
+
+
+def posterior_names(folder: Path) -> list[str]:
+    """Every posterior in the database, implemented or not."""
+    return sorted(path.stem for path in folder.glob(POSTERIOR_FILE.format("*")))
+
+
+def read_entry(name: str, folder: Path) -> Entry:
+    """The description of one posterior."""
+    with _reading(folder / POSTERIOR_FILE.format(name)) as content:
+        return Entry(name, content["model_name"], content["data_name"], content["reference_posterior_name"])
+
+
+def read_data(entry: Entry, folder: Path) -> dict[str, Any]:
+    """A posterior's data: lists become arrays, and single numbers stay Python's."""
+    with _reading(folder / DATA_FILE.format(entry.data)) as content:
+        arrays = {key: _numbers(key, value) for key, value in content.items()}
+        return {key: array if array.ndim else array.item() for key, array in arrays.items()}
+
+
+def read_reference(entry: Entry, folder: Path) -> Reference:
+    """A posterior's reference draws."""
+    if entry.reference is None:
+        raise DatabaseError(f"{entry.name} has no reference draws in {folder}, so it cannot be checked.")
+    with _reading(folder / DRAWS_FILE.format(entry.reference)) as chains:
+        draws = {key: _numbers(key, [chain[key] for chain in chains]).astype(float) for key in chains[0]}
+        if not draws:
+            raise ValueError("it holds no draws")
+        for key, values in draws.items():
+            if values.ndim != 2 or values.shape[1] < 4 or not np.isfinite(values).all():
+                raise ValueError(f"{key} is not a set of chains of finite draws")
+    with _reading(folder / DRAWS_INFO_FILE.format(entry.reference)) as info:
+        control = info["inference"]["method_arguments"].get("control") or {}
+        return Reference(draws, float(control["adapt_delta"]) if "adapt_delta" in control else None)
+
+
+def _numbers(key: str, value: Any) -> np.ndarray:
+    array = np.asarray(value)
+    if array.dtype.kind not in "biuf":
+        raise ValueError(f"{key} is not numeric")
+    return array
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[Any]:
+    """A file's JSON. A failure to read it, or to use it in the `with` block, is blamed on the file."""
+    advice = "Restore it, or get a fresh database with `pyxmc-posteriordb fetch`."
+    try:
+        if path.suffix == ".zip":
+            with zipfile.ZipFile(path) as archive:
+                yield json.loads(archive.read(path.stem))
+        else:
+            yield json.loads(path.read_bytes())
+    except OSError as error:
+        raise DatabaseError(f"{path} cannot be read ({error.strerror or error}). {advice}") from error
+    except KeyError as error:
+        raise DatabaseError(f"{path} is damaged (not found in it: {error}). {advice}") from error
+    except (
+        zipfile.BadZipFile,
+        zlib.error,
+        EOFError,
+        ValueError,
+        TypeError,
+        IndexError,
+        AttributeError,
+    ) as error:
+        raise DatabaseError(f"{path} is damaged ({error}). {advice}") from error

@@ -1,0 +1,94 @@
+import re
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from posteriordb_runner import EMBEDDED, DatabaseError, build, database, names
+from posteriordb_runner.database import DATA_FILE, DRAWS_FILE, POSTERIOR_FILE, Entry
+from posteriordb_runner.remake import remake, write_json
+from posteriordb_runner.simulated import RECIPES
+
+NAME = "sim_trials-binomial_rates"
+ENTRY = Entry(NAME, "binomial_rates", "sim_trials", NAME)
+
+
+def read_all(folder, name=NAME):
+    entry = database.read_entry(name, folder)
+    return database.read_data(entry, folder), database.read_reference(entry, folder).draws
+
+
+def test_the_argument_comes_before_the_variable_the_cache_and_the_embedded_copy(db, cache, monkeypatch):
+    assert database.locate() == EMBEDDED
+    cache.mkdir(parents=True)
+    assert database.locate() == cache
+    monkeypatch.setenv("POSTERIORDB", str(db))
+    assert database.locate() == db
+    assert database.locate(EMBEDDED) == EMBEDDED
+
+
+def test_a_wrong_folder_is_an_error_and_not_a_fallback(tmp_path, monkeypatch):
+    monkeypatch.setenv("POSTERIORDB", str(tmp_path))
+    with pytest.raises(DatabaseError, match="from POSTERIORDB"):
+        names()
+
+
+def test_the_real_database_has_45_of_ours(posteriordb):
+    with_draws = {path.name.removesuffix(".json.zip") for path in posteriordb.glob(DRAWS_FILE.format("*"))}
+    assert len(names(posteriordb)) == 45 and set(names(posteriordb)) <= with_draws
+
+
+@pytest.mark.parametrize("file", ENTRY.files())
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda path: path.unlink(),
+        lambda path: path.write_bytes(path.read_bytes()[:-30]),
+        lambda path: path.write_bytes(path.read_bytes()[:60] + b"\xff" * 9 + path.read_bytes()[69:]),
+        lambda path: write_json(path, [1]),
+    ],
+    ids=["missing", "cut short", "overwritten", "other content"],
+)
+def test_a_damaged_file_is_named(db, file, damage):
+    damage(db / file)
+    with pytest.raises(DatabaseError, match=re.escape(str(db / file))):
+        read_all(db)
+
+
+@pytest.mark.parametrize("chains", [[], [{}], [{"a": [1, 2, 3, np.nan]}], [{"a": [1] * 5}, {"a": [1] * 4}]])
+def test_useless_reference_draws_are_refused(db, chains):
+    write_json(db / DRAWS_FILE.format(NAME), chains)
+    with pytest.raises(DatabaseError, match="damaged"):
+        read_all(db)
+
+
+def test_a_damaged_posterior_stays_listed(db):
+    (db / POSTERIOR_FILE.format(NAME)).write_text("{")
+    assert NAME in names(db)
+
+
+def test_build_explains_a_misspelt_name_and_a_missing_field(db):
+    with pytest.raises(DatabaseError, match=f"Did you mean {NAME}"):
+        build(NAME[:-1], db)
+    write_json(db / DATA_FILE.format("sim_trials"), {"trials": [3]})
+    with pytest.raises(DatabaseError, match="lacks successes"):
+        build(NAME, db)
+
+
+def test_remaking_the_analytic_posteriors_gives_the_embedded_ones(tmp_path):
+    made = list(remake(tmp_path, [recipe for recipe in RECIPES if recipe.exact_draws]))
+    assert len(made) == 2
+    for name in made:
+        np.testing.assert_equal(read_all(tmp_path, name), read_all(EMBEDDED, name))
+
+
+def test_the_conjugate_reference_has_the_textbook_marginals():
+    data, draws = read_all(EMBEDDED, "sim_linear-conjugate_regression")
+    # The prior is three more rows of data, which makes this ordinary least squares.
+    X, y = np.vstack([data["X"], np.eye(3) / data["prior_scale"]]), np.append(data["y"], np.zeros(3))
+    mean, (residual,), *_ = np.linalg.lstsq(X, y)
+    shape, rate = data["prior_shape"] + len(data["y"]) / 2, data["prior_rate"] + residual / 2
+    scales = np.sqrt(np.diag(np.linalg.inv(X.T @ X)) * rate / shape)
+    laws = {f"beta[{i + 1}]": stats.t(2 * shape, mean[i], scales[i]) for i in range(3)}
+    for name, law in (laws | {"variance": stats.invgamma(shape, scale=rate)}).items():
+        assert stats.kstest(draws[name].ravel(), law.cdf).pvalue > 1e-4
