@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from mpmath import mp
+from mpmath import mp  # type: ignore[import-untyped]
 
 type Real = Any  # an mpmath number
 type Curve = Callable[[Real], Real]
@@ -36,6 +36,7 @@ class Fit:
 def fits() -> list[Fit]:
     half_log_two = mp.log(2) / 2 * 1.0001
     log_limit = (3 - 2 * mp.sqrt(2)) ** 2 * 1.0001
+    angle_limit = (mp.pi / 4) ** 2 * 1.0001
     return [
         Fit(
             "EXP",
@@ -64,17 +65,62 @@ def fits() -> list[Fit]:
             log_limit,
             7,
         ),
+        Fit(
+            "LONG_LOG",
+            "2 artanh(s) = 2 s + 2/3 s^3 + s^5 P(s^2) for |s| <= 3 - 2 sqrt(2)",
+            lambda z: (2 * mp.atanh(mp.sqrt(z)) / mp.sqrt(z) - 2 - 2 * z / 3) / z**2,
+            lambda z: z**2 / 2,
+            0,
+            log_limit,
+            8,
+        ),
+        Fit(
+            "SIN",
+            "sin(r) = r + r^3 P(r^2) for |r| <= pi/4",
+            lambda z: (mp.sinc(mp.sqrt(z)) - 1) / z,
+            lambda z: z / mp.sinc(mp.sqrt(z)),
+            0,
+            angle_limit,
+            6,
+        ),
+        Fit(
+            "COS",
+            "cos(r) = 1 - r^2 / 2 + r^4 P(r^2) for |r| <= pi/4",
+            lambda z: (mp.cos(mp.sqrt(z)) - 1 + z / 2) / z**2,
+            lambda z: z**2 / mp.cos(mp.sqrt(z)),
+            0,
+            angle_limit,
+            6,
+        ),
+        Fit(
+            "ARCTAN",
+            "arctan(t) = t + t^3 P(t^2) for |t| <= tan(pi/8)",
+            lambda z: (mp.atan(mp.sqrt(z)) / mp.sqrt(z) - 1) / z,
+            lambda z: z,
+            0,
+            mp.tan(mp.pi / 8) ** 2 * 1.0001,
+            11,
+        ),
     ]
 
 
 def constants() -> list[tuple[str, str, Sequence[float]]]:
     return [
+        ("LOG_TWO", "log(2). A whole number below 2^11 times the first is exact", parts(mp.log(2), [42])),
+        ("TWO_THIRDS", "2/3", parts(mp.mpf(2) / 3, [53])),
+        ("QUARTER_PI", "pi/4. A whole number below 8 times the first is exact", parts(mp.pi / 4, [50])),
         (
-            "LOG_TWO",
-            "log(2). A whole number below 2^11 times the first part is exact",
-            parts(mp.log(2), [42]),
+            "HALF_PI",
+            "pi/2. A whole number below 2^23 times any but the last is exact",
+            parts(mp.pi / 2, [30, 30, 30]),
         ),
+        ("TWO_OVER_PI", "2/pi in base 2^52, as far as the largest double needs", words_of_two_over_pi(23)),
     ]
+
+
+def words_of_two_over_pi(count: int) -> list[float]:
+    with mp.workprec(52 * count + 100):
+        return [float(int(mp.ldexp(2 / mp.pi, 52 * (k + 1))) % 2**52) for k in range(count)]
 
 
 def parts(value: Real, widths: Sequence[int]) -> list[float]:
