@@ -58,7 +58,8 @@ class Pair:
 
     def sqrt(self) -> Pair:
         root = ops.sqrt(self.rounded())
-        high = ops.high_bits(root)
+        # Rounded, not cut: arcsinh needs the root of 1 + tiny to lead with 1, even if `sqrt` errs low.
+        high = ops.high_bits(root * (1 + 2.0**-27))
         remainder = ops.multiply_add(-high, high, self.high) + self.low
         return Pair(high, remainder / ops.select(root > 0.0, root + high, 1.0))
 
