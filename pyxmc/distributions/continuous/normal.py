@@ -1,4 +1,4 @@
-"""The normal distribution."""
+"""The normal distribution, its positive half and its exponential."""
 
 from __future__ import annotations
 
@@ -9,11 +9,23 @@ import numpy as np
 from pyxmc import math
 from pyxmc.distributions import constraints
 from pyxmc.distributions.base import Distribution
-from pyxmc.errors import ModelError
+from pyxmc.distributions.formulas import variates
+from pyxmc.distributions.formulas.logarithms import (
+    HALF_LOG_TWO_PI,
+    LOG_2,
+    SQRT_HALF,
+)
+from pyxmc.distributions.formulas.parametrisations import sigma_or_precision
+from pyxmc.distributions.formulas.tails import (
+    from_smaller,
+)
 from pyxmc.graph import Shape
-from pyxmc.math.tensor import Tensor, Value, as_tensor
+from pyxmc.math.tensor import Tensor, Value
 
-_HALF_LOG_TWO_PI = 0.9189385332046727
+
+def standard_logp(z: Value, sigma: Value) -> Value:
+    """The normal log density `z` standard deviations from the mean."""
+    return -0.5 * (z * z) - math.log(sigma) - HALF_LOG_TWO_PI
 
 
 class Normal(Distribution):
@@ -38,15 +50,10 @@ class Normal(Distribution):
     sigma: Value
 
     def _parameters(self, mu: Value = 0, sigma: Value = None, tau: Value = None) -> Mapping[str, Value]:
-        if tau is None:
-            return {"mu": mu, "sigma": 1 if sigma is None else sigma}
-        if sigma is not None:
-            raise ModelError("Normal takes sigma or tau, not both.")
-        return {"mu": mu, "tau": tau, "sigma": 1 / math.sqrt(as_tensor(tau))}
+        return {"mu": mu, **sigma_or_precision(self, sigma, tau=tau)}
 
     def _logp(self, x: Tensor) -> Value:
-        z = (x - self.mu) * (1 / self.sigma)
-        return -0.5 * (z * z) - math.log(self.sigma) - _HALF_LOG_TWO_PI
+        return standard_logp((x - self.mu) * (1 / self.sigma), self.sigma)
 
     def _logcdf(self, x: Tensor) -> Value:
         return math.log_ndtr((x - self.mu) / self.sigma)
@@ -59,3 +66,84 @@ class Normal(Distribution):
 
     def _typical(self) -> Value:
         return self.mu
+
+
+class HalfNormal(Distribution):
+    """The absolute value of a normal variable with mean zero.
+
+    Parameters
+    ----------
+    sigma, tau
+        That normal's standard deviation, or else its precision. The default is 1.
+
+    Examples
+    --------
+    >>> round(float(px.HalfNormal.dist(1).logp(1)), 4)
+    -0.7258
+    """
+
+    arguments = {"sigma": constraints.positive, "tau": constraints.positive}
+    support = constraints.nonnegative
+    sigma: Value
+
+    def _parameters(self, sigma: Value = None, tau: Value = None) -> Mapping[str, Value]:
+        return sigma_or_precision(self, sigma, tau=tau)
+
+    def _logp(self, x: Tensor) -> Value:
+        return standard_logp(x * (1 / self.sigma), self.sigma) + LOG_2
+
+    def _tails(self, x: Tensor) -> tuple[Value, Value]:
+        z = x / self.sigma
+        return math.log(math.erf(z * SQRT_HALF)), LOG_2 + math.log_ndtr(-z)
+
+    def _logcdf(self, x: Tensor) -> Value:
+        return from_smaller(*self._tails(x))
+
+    def _logccdf(self, x: Tensor) -> Value:
+        return from_smaller(*self._tails(x)[::-1])
+
+    def _draw(self, rng: np.random.Generator, size: Shape) -> np.ndarray:
+        return np.abs(rng.normal(0, self.sigma, size))
+
+    def _typical(self) -> Value:
+        return self.sigma
+
+
+class LogNormal(Distribution):
+    """The exponential of a normal variable.
+
+    Parameters
+    ----------
+    mu
+        The mean of the logarithm.
+    sigma, tau
+        The standard deviation of the logarithm, or else its precision. The default is 1.
+
+    Examples
+    --------
+    >>> round(float(px.LogNormal.dist(0, 1).logp(1)), 4)
+    -0.9189
+    """
+
+    arguments = Normal.arguments
+    support = constraints.positive
+    mu: Value
+    sigma: Value
+
+    def _parameters(self, mu: Value = 0, sigma: Value = None, tau: Value = None) -> Mapping[str, Value]:
+        return {"mu": mu, **sigma_or_precision(self, sigma, tau=tau)}
+
+    def _logp(self, x: Tensor) -> Value:
+        return standard_logp((math.log(x) - self.mu) * (1 / self.sigma), self.sigma) - math.log(x)
+
+    def _logcdf(self, x: Tensor) -> Value:
+        return math.log_ndtr((math.log(x) - self.mu) / self.sigma)
+
+    def _logccdf(self, x: Tensor) -> Value:
+        return math.log_ndtr((self.mu - math.log(x)) / self.sigma)
+
+    def _draw(self, rng: np.random.Generator, size: Shape) -> np.ndarray:
+        return variates.positive_exp(rng.normal(self.mu, self.sigma, size))
+
+    def _typical(self) -> Value:
+        return math.exp(self.mu)

@@ -1,0 +1,1 @@
+"""Discrete distributions of one variable."""

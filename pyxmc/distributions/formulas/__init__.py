@@ -1,0 +1,1 @@
+"""The numerical pieces that several families of distributions share."""
