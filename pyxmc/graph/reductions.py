@@ -32,7 +32,7 @@ def reduce_sum(x: Node, axes: Sequence[int] | None = None) -> Node:
     axes = range(x.ndim) if axes is None else axes
     if x.size == 0:
         return full(_without(x.shape, axes), 0.0)
-    if x.op is BROADCAST:
+    if x.op is BROADCAST and x.size > 1:
         source = with_rank(x.args[0], x.ndim)
         repeats = math.prod(x.shape[axis] for axis in axes if source.shape[axis] == 1)
         return broadcast(reduce_sum(source, axes) * repeats, _without(x.shape, axes))
@@ -49,7 +49,7 @@ def reduce_max(x: Node, axes: Sequence[int] | None = None) -> Node:
         raise ModelError(f"There is no maximum or minimum over an empty axis of shape {x.shape}.")
     if x.size == 0:
         return full(_without(x.shape, axes), 0.0)
-    if x.op is BROADCAST:
+    if x.op is BROADCAST and x.size > 1:
         return broadcast(reduce_max(with_rank(x.args[0], x.ndim), axes), _without(x.shape, axes))
     return _reduce(MAX, x, axes)
 
