@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import operator
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -50,6 +51,16 @@ def common_batch(owner: str, batches: Mapping[str, Shape]) -> Shape:
     except ModelError:
         listed = ", ".join(f"{name} {shape}" for name, shape in batches.items() if shape)
         raise ModelError(f"The arguments of {owner} have shapes that do not broadcast: {listed}.") from None
+
+
+def take_members(x: Node, batch: Shape, positions: np.ndarray, rank: int = 0) -> Node:
+    """Members of a batch, by flat position, from a value whose last `rank` axes are its own."""
+    if x.ndim <= rank:
+        return x
+    own = x.shape[x.ndim - rank :]
+    sources = np.arange(math.prod(without_last(x.shape, rank))).reshape(without_last(x.shape, rank))
+    index = np.broadcast_to(sources, batch).flat[positions]
+    return graph.take(graph.reshape(x, (sources.size, *own)), graph.data(index))
 
 
 def first_failure(valid: Any) -> tuple[int, ...]:

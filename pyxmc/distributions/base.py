@@ -234,6 +234,12 @@ class Distribution:
             raise ModelError(f"{type(self).__name__} drew shape {draws.shape} when asked for {shape}.")
         return draws.astype(np.int64 if self.support.discrete else np.float64, copy=False)
 
+    @property
+    def can_draw(self) -> bool:
+        """Whether it has draws, and so is known to be normalised. A subclass may know better."""
+        components = (part for _, part, _ in self._parts() if isinstance(part, Distribution))
+        return type(self)._draw is not Distribution._draw and all(part.can_draw for part in components)
+
     def typical(self) -> Tensor | None:
         """A central point, of this distribution's shape, or None if it names none."""
         point = self._typical()
@@ -307,6 +313,26 @@ class Distribution:
         other = self.__copy__()
         other._set({k: replaced(value, self.arguments[k].event_rank) for k, value in self.values.items()})
         other.batch_shape = (count, *(1,) * (rank - len(self.batch_shape)), *self.batch_shape)
+        return other
+
+    def select(self, positions: np.ndarray, batch: Shape | None = None, kept: int = 0) -> Self:
+        """The distribution of some members of the batch, given by their positions in it when flattened.
+
+        For a component, `batch` is the wrapper's, and the last `kept` axes of its own are left whole.
+        """
+        batch = self.batch_shape if batch is None else batch
+
+        def selected(part: Any, own: int) -> Any:
+            if isinstance(part, list):
+                return [selected(item, own) for item in part]
+            if isinstance(part, Distribution):
+                return part.select(positions, batch, kept + own)
+            return Tensor(checks.take_members(part.node, batch, positions, kept + own))
+
+        other = self.__copy__()
+        other._set({k: selected(value, self.arguments[k].event_rank) for k, value in self.values.items()})
+        if len(self.batch_shape) >= kept:
+            other.batch_shape = (len(positions), *self.batch_shape[len(self.batch_shape) - kept :])
         return other
 
     def _parts(self) -> Iterator[tuple[str, Any, int]]:

@@ -1,0 +1,84 @@
+"""A model's named dims, with their lengths and labels."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from pyxmc.distributions.registration import Dims
+from pyxmc.errors import DataError, ModelError
+from pyxmc.graph import Shape
+from pyxmc.modelling.labels import as_labels, axis_labels, keys, listed, require_same_order
+
+type DimNames = tuple[str | None, ...]
+
+
+def as_dim_names(dims: Dims) -> DimNames | None:
+    if dims is None:
+        return None
+    names = tuple(dims) if isinstance(dims, list | tuple) else (dims,)
+    if not all(name is None or isinstance(name, str) for name in names):
+        raise ModelError(f"dims= takes a name or a tuple of names, not {dims!r}. For a length, use shape=.")
+    return tuple(None if name is None else str(name) for name in names)
+
+
+class Dimensions:
+    """A dim that is first met on an array of known shape has a length but no labels."""
+
+    def __init__(self) -> None:
+        self.lengths: dict[str, int] = {}
+        self.labels: dict[str, np.ndarray] = {}
+
+    def declare(self, name: str, values: Any) -> np.ndarray:
+        labels = as_labels(values)
+        if labels.ndim != 1:
+            raise ModelError(f"A dim takes a sequence of labels, such as range(8), not shape {labels.shape}.")
+        listing = keys(labels)
+        if len(set(listing)) != len(listing):
+            last = {label: row for row, label in enumerate(listing)}
+            row, label = next((row, label) for row, label in enumerate(listing) if last[label] != row)
+            raise DataError(
+                f"The label {label!r} is in rows {row} and {last[label]}. Use px.index for groups."
+            )
+        if name in self.labels and (earlier := keys(self.labels[name])) != listing:
+            raise ModelError(f"The dim has the labels {listed(earlier)} already, not {listed(listing)}.")
+        if self.lengths.setdefault(name, len(labels)) != len(labels):
+            raise ModelError(f"The dim has length {self.lengths[name]} already, not {len(labels)}.")
+        labels.flags.writeable = False
+        return self.labels.setdefault(name, labels)
+
+    def shape_of(self, dims: DimNames, known: Shape) -> Shape:
+        """The shape with these dims. The last axes of `known` give the lengths that the dims do not."""
+        fallback = [None] * (len(dims) - len(known)) + list(known[max(len(known) - len(dims), 0) :])
+        shape = []
+        for dim, other in zip(dims, fallback, strict=True):
+            if (length := self.lengths.get(dim or "", other)) is None:
+                raise ModelError(
+                    f"The length of the dim {dim!r} is unknown. Use px.coord or px.index, or give "
+                    f"shape=. The dims so far are {list(self.lengths)}."
+                )
+            shape.append(length)
+        return tuple(shape)
+
+    def bind(self, dims: DimNames | None, shape: Shape) -> DimNames:
+        """Check an array's shape against its dims, and learn the lengths of new ones."""
+        if dims is None:
+            return (None,) * len(shape)
+        if len(dims) != len(shape):
+            raise ModelError(f"Its shape is {shape}, but dims={dims} names {len(dims)} axes.")
+        for dim, length in zip(dims, shape, strict=True):
+            if dim is not None and self.lengths.setdefault(dim, length) != length:
+                raise ModelError(f"Its shape is {shape}, but the dim {dim!r} has length {self.lengths[dim]}.")
+        return dims
+
+    def require_order(self, what: str, value: Any, dims: DimNames) -> None:
+        """Refuse a labelled value that would be paired with these dims in the wrong order."""
+        if not any(dims) or not (labelled := axis_labels(value)):
+            return
+        named = getattr(value, "dims", ())
+        if len(named) == len(dims) and set(named) == set(dims) and named != dims:
+            raise DataError(f"The dims of {what} are {named}, not {dims}. Transpose it, or use px.data.")
+        for own, dim in zip(reversed(labelled), reversed(dims), strict=False):
+            if own is not None and dim is not None and dim in self.labels:
+                require_same_order(what, own, dim, self.labels[dim])

@@ -1,0 +1,69 @@
+"""Running parts of a model's graph in NumPy: at one point, or at many draws in bounded memory."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from pyxmc import graph
+from pyxmc.graph import Node
+
+_CHUNK_ELEMENTS = 1 << 20  # in the largest intermediate array
+
+
+class Substitution:
+    """Replacements for placeholders, to which more can be added. It rebuilds no node twice."""
+
+    def __init__(self) -> None:
+        self._new: dict[Node, Node] = {}
+
+    def bind(self, placeholder: Node, value: Node) -> None:
+        self._new[placeholder] = value
+
+    def __call__(self, output: Node) -> Node:
+        new = self._new
+        for node in graph.topological_order([output], new):
+            new[node] = node.rebuilt(tuple([new[arg] for arg in node.args]))
+        return new[output]
+
+
+def evaluate_at(outputs: Sequence[Node], known: Mapping[Node, Any]) -> list[np.ndarray]:
+    """Like `graph.evaluate`, but it reads only the values that it needs, and they may be of any nodes."""
+    values: dict[Node, Any] = {}
+    with np.errstate(all="ignore"):
+        for node in graph.topological_order(outputs, known):
+            operands = [values[arg] if arg in values else known[arg] for arg in node.args]
+            values[node] = node.op.evaluate(*operands, **node.attrs)
+    return [np.asarray(values[node] if node in values else known[node]) for node in outputs]
+
+
+def in_chunks(
+    outputs: Sequence[Node], inputs: Mapping[Node, np.ndarray], count: int
+) -> Iterator[tuple[slice, list[np.ndarray]]]:
+    """The outputs at `count` draws, some draws at a time. Inputs and results have the draws first."""
+    order = graph.topological_order(outputs)
+    used = [node for node in order if node in inputs]
+    largest = max((node.size for node in order if not node.constant), default=1)
+    step = max(1, _CHUNK_ELEMENTS // max(largest, 1))
+    interpreters: dict[int, graph.Interpreter] = {}
+    for first in range(0, count, step):
+        size = min(step, count - first)
+        if size not in interpreters:
+            stacked = {node: graph.placeholder((size, *node.shape)) for node in used}
+            function = graph.Function(tuple(stacked.values()), tuple(graph.batch(outputs, stacked, size)))
+            interpreters[size] = graph.Interpreter(function)
+        rows = slice(first, first + size)
+        yield rows, interpreters[size](*(graph.as_array(inputs[node][rows]) for node in used))
+
+
+def at_draws(outputs: Sequence[Node], inputs: Mapping[Node, np.ndarray], count: int) -> list[np.ndarray]:
+    """`in_chunks`, gathered into new arrays."""
+    results = [
+        np.empty((count, *node.shape), bool if node.dtype is graph.BOOL else float) for node in outputs
+    ]
+    for rows, values in in_chunks(outputs, inputs, count):
+        for result, value in zip(results, values, strict=True):
+            result[rows] = value
+    return results

@@ -1,0 +1,198 @@
+"""The joint density of a model, in the form that inference consumes."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from pyxmc import graph
+from pyxmc.errors import ModelError
+from pyxmc.graph import Node
+from pyxmc.modelling.coordinates import membership, reject_unknown_names, require_inside
+from pyxmc.modelling.definition import Model
+from pyxmc.modelling.dimensions import DimNames
+from pyxmc.modelling.evaluation import at_draws, evaluate_at
+from pyxmc.modelling.explanation import explain
+from pyxmc.modelling.layout import Layout, lay_out
+from pyxmc.modelling.missing import Unknown
+from pyxmc.modelling.predictors import check_predictors
+from pyxmc.modelling.recovery import recover
+from pyxmc.modelling.start import Start, find_start
+from pyxmc.modelling.trace import Trace, unobserved_name
+
+
+@dataclass(frozen=True, eq=False)
+class JointDensity:
+    """A model's log density over one unconstrained vector, and the way back to its variables."""
+
+    position: Node  # a placeholder of shape (dim,), which holds the variables in the order declared
+    logp: Node  # with Jacobians and constants
+    log_jacobian: Node  # the part of `logp` that the transforms add
+    rewrites: tuple[str, ...]
+    start: np.ndarray  # the centre of the starting points
+    jitter: np.ndarray  # the half-width of their uniform spread
+    names: tuple[str, ...]  # all that `posterior_draws` gives
+    dims: dict[str, DimNames]  # of those, and of the data below
+    coords: dict[str, np.ndarray]
+    observed_data: dict[str, np.ndarray]
+    constant_data: dict[str, np.ndarray]  # from px.data and px.frozen
+    layout: Layout = field(repr=False)
+    outputs: dict[str, Node] = field(repr=False)  # by name, of the position and of what is drawn afterwards
+
+    @property
+    def dim(self) -> int:
+        return self.position.size
+
+    def constrain(self, x: Any, names: Iterable[str] | None = None) -> dict[str, np.ndarray]:
+        """The parameters and stored Deterministics at each position in `x`, of shape (..., dim)."""
+        order = graph.topological_order(self.outputs.values())
+        later = graph.dependents(order, set(graph.placeholders(self.outputs.values())) - {self.position})
+        if names is None:
+            names = [name for name, node in self.outputs.items() if node not in later]
+        wanted = self._wanted(names)
+        if drawn := [name for name, node in wanted.items() if node in later]:
+            raise ModelError(f"{drawn[0]!r} is drawn after sampling, so it is no function of the position.")
+        rows, leading = self._rows(x)
+        return _evaluate(wanted, {self.position: rows}, leading)
+
+    def posterior_draws(self, x: Any, seed: int, names: Iterable[str] | None = None) -> dict[str, np.ndarray]:
+        """`constrain`, with missing outcomes and marginalised variables drawn given each position."""
+        wanted = self._wanted(self.names if names is None else names)
+        rows, leading = self._rows(x)
+        values = recover(self.layout, list(wanted.values()), rows, seed)
+        return _evaluate(wanted, values, leading)
+
+    def unconstrain(self, values: Mapping[str, Any]) -> np.ndarray:
+        """The position at which the parameters have these values. They may share leading axes."""
+        reject_unknown_names(values, self.names)
+        parameters, arrays = self.layout.parameters, {}
+        for unknown in (parameter.unknown for parameter in parameters):
+            if unknown.name not in values:
+                raise ModelError(f"No value was given for the parameter {unknown.name!r}.")
+            array = arrays[unknown.node] = graph.as_array(values[unknown.name]).astype(np.float64)
+            if array.shape[array.ndim - unknown.node.ndim :] != unknown.node.shape:
+                raise ModelError(f"{unknown.name!r} has shape {unknown.node.shape}, not {array.shape}.")
+        shapes = {array.shape[: array.ndim - node.ndim] for node, array in arrays.items()}
+        if len(shapes) > 1:
+            raise ModelError(f"The values have leading axes that differ: {sorted(shapes)}.")
+        leading = shapes.pop() if shapes else ()
+        count = math.prod(leading)
+        inputs = {node: array.reshape(count, *node.shape) for node, array in arrays.items()}
+        x = np.empty((*leading, self.dim))
+        for parameter in parameters:
+            nodes = [membership(parameter, self.layout.factors), parameter.inverse]
+            inside, free = (part.reshape(leading + part.shape[1:]) for part in at_draws(nodes, inputs, count))
+            require_inside(parameter, arrays[parameter.unknown.node], inside, free)
+            x[..., parameter.span] = free.reshape(*leading, parameter.free.size)
+        return x
+
+    def start_from(self, values: Mapping[str, Any]) -> tuple[np.ndarray, np.ndarray]:
+        """`start` and `jitter`, with some parameters at given values and their children following them."""
+        reject_unknown_names(values, self.names)
+        start = find_start(self.layout.factors, self.layout.parameters, self.layout.marginals, values)
+        return start.centre, start.jitter
+
+    def explain(self, x: Any) -> str:
+        """Which term's density or gradient is not finite at a position, and which argument is at fault."""
+        return explain(self.layout, self._rows(x)[0].reshape(self.dim))
+
+    def _wanted(self, names: Iterable[str]) -> dict[str, Node]:
+        names = [names] if isinstance(names, str) else list(names)
+        reject_unknown_names(names, self.names)
+        return {name: self.outputs[name] for name in names}
+
+    def _rows(self, x: Any) -> tuple[np.ndarray, tuple[int, ...]]:
+        x = np.asarray(x, np.float64)
+        if x.shape[-1:] != (self.dim,):
+            raise ModelError(f"A position of this model has length {self.dim}, but x has shape {x.shape}.")
+        return x.reshape(math.prod(x.shape[:-1]), self.dim), x.shape[:-1]
+
+
+def _evaluate(
+    wanted: Mapping[str, Node], values: Mapping[Node, np.ndarray], leading: tuple[int, ...]
+) -> dict[str, np.ndarray]:
+    computed = {name: node for name, node in wanted.items() if node not in values}
+    results = dict(zip(computed, at_draws(list(computed.values()), values, math.prod(leading)), strict=True))
+    return {
+        name: (results[name] if name in results else values[node].copy()).reshape(leading + node.shape)
+        for name, node in wanted.items()
+    }
+
+
+def joint_density(model: Model, rewrites: bool = True) -> JointDensity:
+    """The model's joint density, made once and kept until the model grows.
+
+    `rewrites=False` turns off those that are a matter of speed. Discrete variables are marginalised either
+    way, since they could not be sampled otherwise.
+    """
+    if not isinstance(model, Model):
+        advice = " Call the model function with its data first." if callable(model) else ""
+        raise ModelError(f"Expected a px.Model but got a {type(model).__name__}.{advice}")
+    trace, key = model.trace, (JointDensity, bool(rewrites))
+    if key not in trace.derived:
+        trace.derived[key] = _build(trace, {} if model.call is None else model.call.named_arguments())
+    return trace.derived[key]
+
+
+def _build(trace: Trace, arguments: Mapping[str, Any]) -> JointDensity:
+    layout = lay_out(trace)
+    factors = layout.factors
+    unknowns = {
+        unknown.name: unknown for unknown in factors.continuous + factors.discrete + factors.postponed
+    }
+    if not unknowns:
+        raise ModelError("Every variable of the model is observed, so there is nothing to infer.")
+    start = find_start(factors, layout.parameters, layout.marginals, {})
+    start.centre.flags.writeable = start.jitter.flags.writeable = False
+    constants = {name: item.values for name, item in (trace.data | trace.frozen).items()}
+    check_predictors(factors, _near(layout, start), {**constants, **arguments})
+
+    dims = {name: item.dims for name, item in (trace.data | trace.frozen).items()}
+    dims |= {name: variable.dims for name, variable in trace.variables.items()}
+    coords, outputs = dict(trace.dimensions.labels), {}
+    for name in trace.names:
+        if (quantity := trace.deterministics.get(name)) and quantity.store:
+            outputs[name], dims[name] = layout.of_position(factors.resolve(quantity.node)), quantity.dims
+        elif name in unknowns:
+            outputs[name] = layout.of_position(unknowns[name].node)
+        elif (part := unknowns.get(unobserved_name(name))) and part.variable.name == name:
+            outputs[part.name], dims[part.name] = layout.of_position(part.node), _label_gaps(part, coords)
+    return JointDensity(
+        position=layout.position,
+        logp=sum((summand.total for summand in layout.summands), layout.log_jacobian),
+        log_jacobian=layout.log_jacobian,
+        rewrites=("marginalise",) if layout.marginals else (),
+        start=start.centre,
+        jitter=start.jitter,
+        names=tuple(outputs),
+        dims=dims,
+        coords=coords,
+        observed_data={name: v.observed for name, v in trace.variables.items() if v.observed is not None},
+        constant_data=constants,
+        layout=layout,
+        outputs=outputs,
+    )
+
+
+def _near(layout: Layout, start: Start) -> dict[Node, np.ndarray]:
+    """The unknowns beside the start, where a coefficient is often 0 and would hide its predictor."""
+    values = dict(start.values)
+    for parameter in layout.parameters:
+        point = start.centre[parameter.span] + 0.1 * start.jitter[parameter.span]
+        values[parameter.free] = point.reshape(parameter.free.shape)
+        (values[parameter.unknown.node],) = evaluate_at([parameter.value], values)
+    return values
+
+
+def _label_gaps(part: Unknown, coords: dict[str, np.ndarray]) -> DimNames:
+    """The dims of a missing part. Its rows are labelled as they were in the data, or by flat position."""
+    assert part.positions is not None
+    dims, dim = part.variable.dims, f"{part.name}_dim_0"
+    batch, event = dims[: len(dims) - part.rank], dims[len(dims) - part.rank :]
+    labels = coords.get(batch[0] or "") if len(batch) == 1 else None
+    coords[dim] = part.positions if labels is None else labels[part.positions]
+    return (dim, *event)

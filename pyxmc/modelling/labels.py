@@ -1,0 +1,90 @@
+"""Labels: reading them from pandas and xarray objects, and matching them. Neither library is imported."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from pyxmc.errors import DataError
+
+
+def library_of(value: Any) -> str:
+    return type(value).__module__.partition(".")[0]
+
+
+def row_index(value: Any) -> Any:
+    """The index of a pandas Series or DataFrame, else None."""
+    return getattr(value, "index", None) if library_of(value) == "pandas" else None
+
+
+def axis_labels(value: Any) -> list[np.ndarray | None]:
+    """The labels of each axis of a pandas or xarray object. Plain arrays give an empty list."""
+    if row_index(value) is not None:
+        return [as_labels(axis) for axis in value.axes]
+    if library_of(value) == "xarray":
+        return [as_labels(value[dim].values) if dim in value.coords else None for dim in value.dims]
+    return []
+
+
+def as_labels(values: Any) -> np.ndarray:
+    """A copy of the values as an array, in which numbers beside text stay numbers."""
+    labels = np.array(values)
+    if labels.dtype.kind == "U" and isinstance(values, list | tuple):
+        labels = np.array(values, dtype=object)
+    if labels.dtype == object and all(isinstance(label, str) for label in labels.flat):
+        return labels.astype(str)
+    return labels
+
+
+def keys(labels: np.ndarray) -> list[Any]:
+    """The labels as hashable values that are equal when the labels are."""
+    return list((labels.astype("datetime64[us]") if labels.dtype.kind == "M" else labels).ravel().tolist())
+
+
+def is_absent(label: Any) -> bool:
+    return label is None or type(label).__name__ == "NAType" or bool(label != label)
+
+
+def listed(labels: Sequence[Any]) -> str:
+    return "[" + ", ".join([*map(repr, labels[:6]), *["..."] * (len(labels) > 6)]) + "]"
+
+
+def positions(labels: np.ndarray, among: np.ndarray) -> np.ndarray:
+    """The position of each label among others, or -1."""
+    position = {label: k for k, label in enumerate(keys(among))}
+    return np.array([position.get(label, -1) for label in keys(labels)], np.int64).reshape(labels.shape)
+
+
+def require_same_order(what: str, own: np.ndarray, dim: str, labels: np.ndarray) -> None:
+    """Refuse an axis that has a dim's labels in another order, since it would be paired by position."""
+    mine, theirs = keys(own), keys(labels)
+    if mine != theirs and set(mine) == set(theirs):
+        raise DataError(
+            f"The labels of {what} are {listed(mine)}, but the dim {dim!r} has the order {listed(theirs)}. "
+            f"Align it with px.data(name, value, dims={dim!r})."
+        )
+
+
+class RowIndexes:
+    """The pandas objects that a model has met. Those of one length must share an index."""
+
+    def __init__(self) -> None:
+        self._by_length: dict[int, tuple[str, Any]] = {}
+
+    def notice(self, value: Any, what: str | None = None) -> None:
+        if (index := row_index(value)) is None:
+            return
+        what = what or (f"the Series {value.name!r}" if value.ndim == 1 else "a DataFrame")
+        earlier, other = self._by_length.setdefault(len(index), (what, index))
+        if index is other or index.equals(other):
+            return
+        row, (mine, theirs) = next(
+            ((row, pair) for row, pair in enumerate(zip(index, other, strict=True)) if pair[0] != pair[1]),
+            (0, (index[0], other[0])),
+        )
+        raise DataError(
+            f"The indexes of {what} and {earlier} differ: row {row} is {mine!r} in one and {theirs!r} "
+            "in the other. Align them with .reindex or px.data, or pair them by position with .to_numpy()."
+        )

@@ -1,0 +1,63 @@
+"""Reading `observed=`, and checking it against the support."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from pyxmc import graph
+from pyxmc.distributions import constraints
+from pyxmc.distributions.arguments import offender, place, shown
+from pyxmc.distributions.constraints import Constraint, Interval
+from pyxmc.distributions.narrowing import element_of
+from pyxmc.errors import DataError, ModelError
+from pyxmc.math.tensor import is_symbolic, to_node
+from pyxmc.modelling.labels import is_absent
+
+
+def as_observations(value: Any) -> np.ndarray:
+    """A read-only f64 copy, with NaN for whatever is masked, None or NA."""
+    if is_symbolic(value):
+        if not (node := to_node(value)).constant:
+            raise ModelError(
+                "observed= takes data, but this depends on a variable. Move that part into the "
+                "arguments, or use px.Potential with the Jacobian that the change needs."
+            )
+        value = graph.evaluate([node])[0]
+    array = value if isinstance(value, np.ndarray) else np.asarray(value)
+    if array.dtype == object:
+        cells = np.ma.filled(array, np.nan).flat
+        array = np.array([np.nan if is_absent(cell) else cell for cell in cells], object).reshape(array.shape)
+    values = np.array(graph.as_array(array), np.float64, order="C")
+    values.flags.writeable = False
+    return values
+
+
+def missing_events(values: np.ndarray, rank: int) -> np.ndarray:
+    """Whether each event has a missing element."""
+    return np.asarray(np.isnan(values).any(axis=tuple(range(values.ndim - rank, values.ndim))))
+
+
+def check_support(values: np.ndarray, support: Constraint, family: str) -> None:
+    """Refuse data that no values of the parameters could explain."""
+    support = element_of(support)
+    if isinstance(support, Interval) and not (support.lower.constant and support.upper.constant):
+        lower = support.lower if support.lower.constant else constraints.real.lower
+        upper = support.upper if support.upper.constant else constraints.real.upper
+        closed = (support.closed[0] and support.lower.constant, support.closed[1] and support.upper.constant)
+        support = type(support)(lower, upper, closed)
+    value = graph.placeholder(values.shape)
+    check = support.check(value)
+    if graph.placeholders([check]) != [value]:
+        return
+    valid = np.asarray(
+        graph.evaluate([check], {value: values})[0] | missing_events(values, support.event_rank)
+    )
+    if not valid.all():
+        bad, index = offender(values, valid, support.event_rank)
+        others = f", and {more} more are outside too" if (more := np.count_nonzero(~valid) - 1) else ""
+        raise DataError(
+            f"A {family} observation must be {support}, but it is {shown(bad)}{place(index)}{others}. "
+            "Correct the data, mark it as missing with NaN, or choose another distribution."
+        )

@@ -1,0 +1,197 @@
+"""What a model's code may declare besides random variables."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from pyxmc import graph
+from pyxmc.distributions.arguments import first_failure, place
+from pyxmc.distributions.registration import Dims, current_registry
+from pyxmc.errors import DataError, ModelError
+from pyxmc.math.tensor import Tensor, Value, is_symbolic
+from pyxmc.modelling.blame import blame
+from pyxmc.modelling.dimensions import DimNames, as_dim_names
+from pyxmc.modelling.labels import as_labels, axis_labels, is_absent, keys, library_of, listed, positions
+from pyxmc.modelling.observations import as_observations
+from pyxmc.modelling.trace import Trace
+
+
+def _current(what: str) -> Trace:
+    trace = current_registry(f"px.{what}")
+    assert isinstance(trace, Trace)
+    return trace
+
+
+def Deterministic(name: str, value: Value, dims: Dims = None, store: bool = True) -> Tensor:
+    """Name a function of the variables, so that the fit holds its draws unless `store` is false.
+
+    Examples
+    --------
+    >>> with px.Model():
+    ...     odds = px.Deterministic("odds", px.math.exp(px.Normal("log_odds", 0, 1)))
+    """
+    return _current("Deterministic").add_deterministic(name, value, dims, store)
+
+
+def Potential(name: str, logp: Value) -> Tensor:
+    """Add the sum of an array to the model's log density.
+
+    Examples
+    --------
+    >>> with px.Model():
+    ...     x = px.Normal("x", 0, 1, shape=3)
+    ...     penalty = px.Potential("soft_zero_sum", -50 * x.sum() ** 2)
+    """
+    return _current("Potential").add_potential(name, logp)
+
+
+def coord(name: str, labels: Any) -> np.ndarray:
+    """Declare a dim, and return its labels.
+
+    Examples
+    --------
+    >>> with px.Model():
+    ...     seasons = px.coord("season", ["wet", "dry"])
+    ...     px.Normal("rain", 0, 1, dims="season").shape
+    (2,)
+    """
+    trace = _current("coord")
+    with blame(name):
+        return trace.add_dim(name, labels)
+
+
+def index(name: str, values: Any, levels: Any = None) -> np.ndarray:
+    """Turn labels into codes from 0, and declare the dim `name` that the codes index.
+
+    Parameters
+    ----------
+    levels
+        The dim's labels. By default they are those that it has already, else the categories of a
+        categorical column, else the distinct values in sorted order.
+
+    Examples
+    --------
+    >>> with px.Model():
+    ...     px.index("county", ["Pine", "Cass", "Pine"])
+    array([1, 0, 1])
+    """
+    trace = _current("index")
+    with blame(name):
+        trace.row_indexes.notice(values)
+        labels = as_labels(values)
+        absent = _absent(labels) | (np.ma.getmaskarray(values) if np.ma.isMaskedArray(values) else False)
+        if absent.any():
+            where = place(first_failure(~absent))
+            raise DataError(f"The label{where} is missing. Drop the row, or give it a label of its own.")
+        if levels is None:
+            levels = trace.dimensions.labels.get(name)
+        known = trace.add_dim(name, _own_levels(values, labels) if levels is None else levels)
+        codes = positions(labels, known)
+        if (codes < 0).any():
+            first = first_failure(codes >= 0)
+            label = keys(labels)[int(np.argmin(codes))]
+            raise DataError(
+                f"The label {label!r}{place(first)} is not among its levels {listed(keys(known))}."
+            )
+        return codes
+
+
+def _absent(labels: np.ndarray) -> np.ndarray:
+    if labels.dtype != object:
+        return np.asarray(labels != labels)
+    return np.array([is_absent(label) for label in labels.flat], bool).reshape(labels.shape)
+
+
+def _own_levels(values: Any, labels: np.ndarray) -> Any:
+    dtype = getattr(values, "dtype", None)
+    if type(dtype).__name__ in ("CategoricalDtype", "Enum"):  # pandas and Polars
+        return getattr(dtype, "categories")  # noqa: B009
+    try:
+        return np.unique(labels)
+    except TypeError:
+        raise DataError("Its labels are of types that cannot be sorted together. Give levels=.") from None
+
+
+def data(name: str, value: Any, dims: Dims = None) -> np.ndarray:
+    """Name an array, which the fit keeps in `constant_data`, and return it as NumPy.
+
+    A pandas or xarray object is put in the order of its dims' labels; a dim that has none takes the object's.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> with px.Model(coords={"county": ["Cass", "Pine"]}):
+    ...     px.data("uranium", pd.Series({"Pine": 0.4, "Cass": -0.2}), dims="county")
+    array([-0.2,  0.4])
+    """
+    trace = _current("data")
+    with blame(name):
+        if (names := as_dim_names(dims)) is None:
+            trace.row_indexes.notice(value)
+            values = _plain(value)
+        else:
+            trace.aligned.append(value)
+            values = _aligned(trace, value, names)
+        trace.add_constant(trace.data, name, values, names)
+    return values.copy()
+
+
+def _plain(value: Any) -> np.ndarray:
+    """A copy of plain numbers. Integers and booleans stay so, and can still index."""
+    if is_symbolic(value):
+        raise ModelError("It takes plain numbers, but this is symbolic. Use px.Deterministic.")
+    array = np.asarray(value)
+    return (
+        array.copy() if array.dtype.kind in "biu" and not np.ma.is_masked(value) else as_observations(value)
+    )
+
+
+def _aligned(trace: Trace, value: Any, dims: DimNames) -> np.ndarray:
+    if library_of(value) == "xarray" and set(value.dims) == set(dims):
+        value = value.transpose(*dims)
+    values = _plain(value)
+    for axis, (own, dim) in enumerate(zip(axis_labels(value), dims, strict=False)):
+        if own is None or dim is None:
+            continue
+        if dim not in trace.dimensions.labels:
+            trace.add_dim(dim, own)
+        labels = trace.dimensions.labels[dim]
+        if len(set(keys(own))) != len(own):
+            raise DataError(
+                f"Its labels along {dim!r} repeat, so they cannot be matched: {listed(keys(own))}."
+            )
+        order = positions(labels, own)
+        if (order < 0).any():
+            raise DataError(
+                f"It has no value for {listed(keys(labels[order < 0]))} of the dim {dim!r}; its labels are "
+                f"{listed(keys(own))}. To pair by position, pass .to_numpy()."
+            )
+        values = values.take(order, axis)
+    return values
+
+
+def frozen(name: str, value: Any) -> Any:
+    """Name an array computed from the training data, which the fit keeps, and return it as NumPy.
+
+    Parameters
+    ----------
+    value
+        Plain numbers, or a function of no arguments that computes them.
+
+    Examples
+    --------
+    >>> x = np.array([1.0, 2.0, 6.0])
+    >>> with px.Model():
+    ...     x - px.frozen("x_mean", x.mean)
+    array([-2., -1.,  3.])
+    """
+    trace = _current("frozen")
+    computed = value() if callable(value) else value
+    with blame(name):
+        if isinstance(computed, Tensor) and computed.node.constant:
+            computed = graph.evaluate([computed.node])[0]
+        values = _plain(computed)
+        trace.add_constant(trace.frozen, name, values, None)
+    return values.copy()[()]
