@@ -9,6 +9,8 @@ A subclass declares
 `support`
     A constraint. Make it a property if it depends on arguments: `interval(self.lower, self.upper)`. Its
     `event_rank` is the distribution's. An `integer_interval` with constant bounds can be marginalised.
+`observable`
+    Optional. A narrower constraint for observations, if the density has no use at an end of the support.
 `has_atoms`
     True if the support is continuous but some points have mass, so that it cannot be a parameter.
 
@@ -233,6 +235,11 @@ class Distribution:
         if draws.shape != shape:
             raise ModelError(f"{type(self).__name__} drew shape {draws.shape} when asked for {shape}.")
         return draws.astype(np.int64 if self.support.discrete else np.float64, copy=False)
+
+    @property
+    def observable(self) -> Any:
+        """The support, less any end at which the density is zero or infinite, where data cannot lie."""
+        return self.support
 
     @property
     def can_draw(self) -> bool:

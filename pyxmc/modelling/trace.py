@@ -70,6 +70,7 @@ class Trace:
         self.require_own([*distribution.symbolic_arguments(), *bounds_of(support)])
         if observed is not None:
             check_support(observed, support, type(distribution).__name__)
+            check_support(observed, distribution.observable, type(distribution).__name__)
             self._note_missing(name, observed)
         initval = None if declaration.initval is None else _initial_value(declaration.initval, shape, outcome)
 

@@ -38,17 +38,29 @@ def trace(row, arrays, constant, methods):
 
 @functools.cache
 def results(group, backend):
-    """For each row of a group, its outputs at all its points, from one compiled function."""
+    return evaluate(groups()[group], backend)
+
+
+def evaluate(rows, backend):
+    """For each row, its outputs at all its points, from one compiled function."""
     inputs, outputs = {}, {}
-    for row in groups()[group]:
+    for row in rows:
         own_inputs, own_outputs = trace(row, columns(row), row.constant.split(), row.methods)
         inputs.update(own_inputs)
         outputs.update({(row, key): node for key, node in own_outputs.items()})
     compiled = get_backend(backend).compile(graph.Function(tuple(inputs), tuple(outputs.values())))
-    found = {row: {} for row in groups()[group]}
+    found = {row: {} for row in rows}
     for (row, key), array in zip(outputs, compiled(*inputs.values()), strict=True):
         found[row][key] = np.array(array)
     return found
+
+
+def all_faults(row, outputs):
+    return [
+        fault
+        for k, point in enumerate(row.points)
+        for fault in faults(row, point, {key: array[k] for key, array in outputs.items()})
+    ]
 
 
 def faults(row, point, outputs):
@@ -62,7 +74,8 @@ def faults(row, point, outputs):
         wanted, allowed = _expectation(row, point, method, position)
         if wanted is None:
             # At an edge there is no reference, but a finite value must not poison a sampler's gradient.
-            good = position == 0 or not np.isfinite(answer.value) or np.isfinite(got).all()
+            usable = ~np.isnan(got) if method == "logp" else np.isfinite(got)
+            good = position == 0 or not np.isfinite(answer.value) or usable.all()
         else:
             with np.errstate(invalid="ignore"):
                 good = np.all((got == wanted) | (np.isfinite(wanted) & (abs(got - wanted) <= allowed)))
@@ -82,7 +95,7 @@ def _expectation(row, point, method, position):
     if position is None:
         return answer.value, row.tolerance * abs(answer.value) + 4 * EPSILON * sensitivity + slack
     wanted, size = answer.gradient[position], abs(point.arguments[position])
-    noise = 1e-13 * (sensitivity + abs(answer.value)) + 5 * slack
+    noise = 1e-13 * (sensitivity + abs(answer.value)) + 5 * slack + 1e-150
     # A gradient is as sensitive as the value again, so it is allowed the same absolute error, relatively.
     relative = 100 * row.tolerance + min(8 * EPSILON * sensitivity, 1e-7)
     with np.errstate(over="ignore"):

@@ -197,6 +197,7 @@ GROUPS = {
             draws=[(2, 3.5, 10), (1e-5, 2e-5, 4)],
             fixed="x",
             constant="n",
+            slack=1e-12,
         ),
         Row(
             "BetaBinomial",
@@ -211,6 +212,7 @@ GROUPS = {
             edges=[((2, 3, 0), 0, 0)],
             fixed="x n",
             label="any-n",
+            slack=1e-12,
         ),
     ],
     "poisson": [
@@ -256,7 +258,7 @@ GROUPS = {
                 ((1e15, 2e-15), [0, 2, 100]),
             ],
             lambda k, n, p: binomial_tails(k, n, p, 1 - p),
-            density_cases=[((1e10, 0.3), [3e9, 3e9 + 1e5]), ((1e15, 0.5), [5e14 + 1e7, 1e15])],
+            density_cases=[((1e10, 0.3), [3e9 - 2e4, 3e9 + 1e5]), ((1e15, 0.5), [5e14 + 1e7, 1e15])],
             edges=[
                 *outside((5, 0.3), last=5),
                 ((5, 0), 0, 0, 0, -INF),

@@ -23,8 +23,8 @@ _STEP = mp.mpf(10) ** -30
 class Row:
     """One parametrisation of one distribution.
 
-    References take `(x, *parameters)` as mpmath numbers, or object arrays of them. A parameter may be an array, of
-    the same shape in every case; the cases are stacked along a new first axis.
+    References take `(x, *parameters)` as mpmath numbers, or object arrays of them. A parameter may be an
+    array, of the same shape in every case; the cases are stacked along a new first axis.
     """
 
     distribution: str  # its name in `px`

@@ -36,14 +36,7 @@ def test_every_exported_distribution_has_a_row():
 
 @rows()
 def test_values_and_gradients_match_the_references(row, backend):
-    outputs = checks.results(GROUP_OF[row], backend)[row]
-    report(
-        [
-            fault
-            for k, point in enumerate(row.points)
-            for fault in checks.faults(row, point, {key: array[k] for key, array in outputs.items()})
-        ]
-    )
+    report(checks.all_faults(row, checks.results(GROUP_OF[row], backend)[row]))
 
 
 @rows()
@@ -82,7 +75,7 @@ def test_invalid_variable_parameters_give_no_density(row):
 
 
 def _cdf(row, distribution, draws, probes):
-    if any(other.tails for other in GROUP_OF if other.distribution == row.distribution):
+    if row.tails or any(other.tails for other in GROUP_OF if other.distribution == row.distribution):
         return np.exp(distribution.logcdf(probes))
     if distribution.support.discrete:
         grid = np.arange(draws.min(), draws.max() + 1)

@@ -63,6 +63,10 @@ class Beta(Distribution):
             given.update(alpha=mu * nu, beta=(1 - mu) * nu)
         return given
 
+    @property
+    def observable(self) -> constraints.Interval:
+        return constraints.interval(0, 1, closed=(always(self.alpha == 1), always(self.beta == 1)))
+
     def _logp(self, x: Tensor) -> Value:
         alpha, beta, at = self.alpha, self.beta, Chance.of(x)
         powers = times(alpha - 1, at.log_p) + times(beta - 1, at.log_q)

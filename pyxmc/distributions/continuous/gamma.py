@@ -10,7 +10,7 @@ from pyxmc import math
 from pyxmc.distributions import constraints
 from pyxmc.distributions.base import Distribution
 from pyxmc.distributions.formulas import saddle_point, variates
-from pyxmc.distributions.formulas.constants import moderate, usually
+from pyxmc.distributions.formulas.constants import always, moderate, usually
 from pyxmc.distributions.formulas.logarithms import (
     log_of,
     times,
@@ -60,6 +60,10 @@ class Gamma(Distribution):
             mu, sigma = as_tensor(mu), as_tensor(sigma)
             given.update(alpha=math.square(mu / sigma), beta=mu / (sigma * sigma))
         return given
+
+    @property
+    def observable(self) -> constraints.Interval:
+        return constraints.greater_than(0, closed=always(self.alpha == 1))
 
     def _logp(self, x: Tensor) -> Value:
         return _gamma_logp(self.alpha, self.beta, self.beta * x, math.log(x), -1)

@@ -10,6 +10,7 @@ from pyxmc import math
 from pyxmc.distributions import constraints
 from pyxmc.distributions.base import Distribution
 from pyxmc.distributions.formulas import variates
+from pyxmc.distributions.formulas.constants import always
 from pyxmc.distributions.formulas.logarithms import (
     log_of,
     log_ratio,
@@ -89,6 +90,10 @@ class Weibull(Distribution):
     support = constraints.nonnegative
     alpha: Value
     beta: Value
+
+    @property
+    def observable(self) -> constraints.Interval:
+        return constraints.greater_than(0, closed=always(self.alpha == 1))
 
     def _log_scaled(self, x: Tensor) -> Value:
         # The logarithm of data is taken once, and that of a scale from a log link not at all.

@@ -15,6 +15,10 @@ class _Improper(Distribution):
     def _logp(self, x: Tensor) -> Value:
         return 0.0
 
+    @property
+    def can_draw(self) -> bool:
+        return False
+
     def _draw(self, rng: np.random.Generator, size: Shape) -> np.ndarray:
         raise ModelError(f"{type(self).__name__} is improper, so it has no draws. Give it a proper prior.")
 

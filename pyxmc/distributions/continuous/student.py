@@ -38,8 +38,8 @@ def _student_logp(offset: Value, nu: Value, sigma: Value) -> Value:
 def _share(distance: Value, nu: Value) -> Chance:
     """`t**2 / (nu + t**2)` at a distance t, which has the distribution Beta(1/2, nu/2)."""
     w = distance / math.sqrt(nu)
-    log_rest = -log1p_square(w)
-    return Chance(w * w / (1 + w * w), 1 / (1 + w * w), 2 * math.log(w) + log_rest, log_rest)
+    rest, log_rest = 1 / (1 + w * w), -log1p_square(w)
+    return Chance(math.where(w < 1, w * w * rest, 1 - rest), rest, 2 * math.log(w) + log_rest, log_rest)
 
 
 def _student_logcdf(z: Value, nu: Value) -> Value:

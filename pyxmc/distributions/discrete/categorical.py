@@ -16,7 +16,7 @@ from pyxmc.distributions.formulas.tails import (
     tails_of_masses,
 )
 from pyxmc.graph import Node, Shape, ops
-from pyxmc.math.tensor import Tensor, Value
+from pyxmc.math.tensor import Tensor, Value, to_node
 
 
 def pick(table: Tensor, category: Tensor) -> Value:
@@ -35,7 +35,11 @@ def _before_softmax(p: Node) -> Node | None:
     last = [weights.ndim - 1]
     total = graph.reduce_sum(weights, last)
     totals = graph.keep_axes(total, weights.shape, last), graph.reshape(total, (*total.shape, 1))
-    return weights.args[0] if p.args[1] in totals else None
+    if p.args[1] not in totals:
+        return None
+    logits = weights.args[0]
+    shifted = logits.op is ops.subtract and to_node(math.softmax(Tensor(logits.args[0]), axis=-1)) is p
+    return logits.args[0] if shifted else logits
 
 
 class Categorical(Distribution):
