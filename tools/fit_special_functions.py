@@ -160,7 +160,7 @@ def fits() -> list[Fit]:
 def source() -> str:
     """The text of the module of coefficients."""
     lines = [
-        '"""Polynomials, lowest power first. Written by tools/fit_special_functions.py: change that, not this."""',
+        '"""Polynomials, lowest power first. Written by tools/fit_special_functions.py; do not edit."""',
         "",
         f"{STIRLING_FROM = }",
         f"{ERF_BELOW = }",

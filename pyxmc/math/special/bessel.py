@@ -66,12 +66,12 @@ def _log_i0(x: Node) -> Node:
     return where(_is_large(x), large, ops.log1p(_i0_minus_one(x)))
 
 
-# The slopes of the scaled functions are differences that cancel for large x; those of the polynomials are not.
+# The textbook slopes of the scaled functions cancel for large x; those of the polynomials do not.
 _I0E = differentiated("i0e", lambda x: _scaled(_i0_part(x), x), from_scipy("i0e"), bounded=True)
 _I1E = differentiated("i1e", lambda x: _scaled(_i1_part(x), x), from_scipy("i1e"), bounded=True)
 _I0: Elementwise = _unscaled_op("i0", _i0_part, lambda x: _I1(x))
 _I1: Elementwise = _unscaled_op("i1", _i1_part, lambda x: _I1_SLOPE(x))
-_I1_SLOPE = differentiated("i1_slope", _i1_slope)
+_I1_SLOPE: Elementwise = differentiated("i1_slope", _i1_slope)
 _RATIO = differentiated("i1_over_i0", lambda x: _i1_part(x) / _i0_part(x), bounded=True)
 _LOG_I0 = composite("log_i0", interpreted(_log_i0), _log_i0, lambda _, x: _RATIO(x))
 

@@ -1,4 +1,4 @@
-"""Polynomials, lowest power first. Written by tools/fit_special_functions.py: change that, not this."""
+"""Polynomials, lowest power first. Written by tools/fit_special_functions.py; do not edit."""
 
 STIRLING_FROM = 2.5
 ERF_BELOW = 0.5

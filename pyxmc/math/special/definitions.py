@@ -1,4 +1,4 @@
-"""Ways to define a special function: by SciPy, by its decomposition, and by that decomposition's derivative."""
+"""Ways to define a special function: by SciPy, by its decomposition, or by differentiating that."""
 
 from __future__ import annotations
 

@@ -43,7 +43,7 @@ def _log_poch_positive(a: Node, n: Node) -> Node:
     one = ops.equal(n, 1.0)  # made exact, so that a binomial coefficient of 1 has a logarithm of 0
     logarithm = ops.log(where(one, a, low + n))
     shifted = (low - 0.5) * ops.log1p(n * r_low) + n * (logarithm - 1.0) - stirling
-    general = where(ops.equal(a, math.inf), a + n, shifted - _log_shift(a, n))
+    general = where(ops.equal(low + n, math.inf), math.inf, shifted - _log_shift(a, n))
     return where(one, logarithm, where(ops.equal(n, 0.0) & (a >= 0), 0.0, general))
 
 
@@ -128,7 +128,7 @@ use_where_nonnegative(_BETALN, _BETALN_POSITIVE)
 
 
 def log_poch(a: Value, n: Value) -> Value:
-    """`gammaln(a + n) - gammaln(a)`, the logarithm of the rising factorial, accurate when `n` is far below `a`.
+    """`gammaln(a + n) - gammaln(a)`, the log of the rising factorial, accurate when `n` is far below `a`.
 
     Examples
     --------

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import functools
 import math
-import numbers
 from typing import Any
+
+import numpy as np
 
 from pyxmc.autodiff import composite
 from pyxmc.errors import ModelError
@@ -90,9 +91,9 @@ def polygamma_op(n: int) -> Elementwise:
 
 
 def checked_order(n: Any) -> int:
-    if not (isinstance(n, numbers.Real) and n in range(_HIGHEST_ORDER + 1)):
+    if np.ndim(n) != 0 or n not in range(_HIGHEST_ORDER + 1):
         raise ModelError(
             f"The order n of polygamma must be one plain whole number from 0 to {_HIGHEST_ORDER}, not {n!r}. "
             "For several orders, call it once for each."
         )
-    return math.floor(n)
+    return int(n)

@@ -40,7 +40,7 @@ class Tail:
 
 
 def vanishing_tail(distance: Node, shape: Node, density: Node | float) -> Node:
-    """`Tail.vanishing` for a tail that grows as `distance ** shape`, with this `density` if the shape is 1."""
+    """`Tail.vanishing` for a tail that grows as `distance ** shape`, with this `density` at shape 1."""
     slope = where(shape < 1.0, math.inf, where(shape > 1.0, 0.0, density))
     return where(ops.equal(distance, 0.0), ops.scale(distance, ops.stop_gradient(slope)), 0.0)
 
