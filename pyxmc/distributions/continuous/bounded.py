@@ -11,7 +11,7 @@ from pyxmc.distributions import constraints
 from pyxmc.distributions.base import Distribution
 from pyxmc.distributions.formulas import saddle_point, variates
 from pyxmc.distributions.formulas.chance import Chance
-from pyxmc.distributions.formulas.constants import always, moderate, usually
+from pyxmc.distributions.formulas.constants import always, moderate_shape, usually
 from pyxmc.distributions.formulas.logarithms import (
     HALF_LOG_TWO_PI,
     times,
@@ -70,7 +70,7 @@ class Beta(Distribution):
     def _logp(self, x: Tensor) -> Value:
         alpha, beta, at = self.alpha, self.beta, Chance.of(x)
         powers = times(alpha - 1, at.log_p) + times(beta - 1, at.log_q)
-        if moderate(alpha) or moderate(beta):
+        if moderate_shape(alpha) or moderate_shape(beta):
             return powers - math.betaln(alpha, beta)
         logs = at.log_p + at.log_q
         inside = saddle_point.log_binomial_interior(alpha, beta, at) - logs
@@ -162,7 +162,8 @@ class VonMises(Distribution):
 
     def _logp(self, x: Tensor) -> Value:
         kernel = -2 * self.kappa * math.square(math.sin(0.5 * (x - self.mu)))  # cos - 1 would cancel
-        return kernel - math.log(math.i0e(self.kappa)) - 2 * HALF_LOG_TWO_PI
+        scaled_bessel = math.i0e(self.kappa + variates.TINY)  # to the right of its corner at zero
+        return kernel - math.log(scaled_bessel) - 2 * HALF_LOG_TWO_PI
 
     def _draw(self, rng: np.random.Generator, size: Shape) -> np.ndarray:
         return _wrapped(self.mu + rng.vonmises(0, self.kappa, size))

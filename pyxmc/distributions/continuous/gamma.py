@@ -10,7 +10,7 @@ from pyxmc import math
 from pyxmc.distributions import constraints
 from pyxmc.distributions.base import Distribution
 from pyxmc.distributions.formulas import saddle_point, variates
-from pyxmc.distributions.formulas.constants import always, moderate, usually
+from pyxmc.distributions.formulas.constants import always, moderate_shape, usually
 from pyxmc.distributions.formulas.logarithms import (
     log_of,
     times,
@@ -24,7 +24,7 @@ def _gamma_logp(alpha: Value, rate: Value, scaled: Value, log_x: Value, extra_po
     """The log of `rate**alpha x**(alpha + extra_power) exp(-scaled) / Gamma(alpha)`; `scaled` is `rate x`."""
     log_rate = log_of(rate)
     power = times(alpha + extra_power, log_x)
-    if moderate(alpha):
+    if moderate_shape(alpha):
         return power - scaled + (alpha * log_rate - math.gammaln(alpha))
     deviance = saddle_point.deviance(alpha, scaled - alpha, log_rate + log_x)
     inside = extra_power * log_x - deviance + (saddle_point.log_peak(alpha) + math.log(alpha))

@@ -24,6 +24,11 @@ from pyxmc.graph import Shape
 from pyxmc.math.tensor import Tensor, Value
 
 
+def _log_scaled(x: Tensor, scale: Tensor) -> Value:
+    """`log(x / scale)`, with no logarithm in the loop over rows of data."""
+    return log_ratio(x, scale) if scale.node.constant else math.log(x) - log_of(scale)
+
+
 class Exponential(Distribution):
     """The exponential distribution.
 
@@ -95,20 +100,16 @@ class Weibull(Distribution):
     def observable(self) -> constraints.Interval:
         return constraints.greater_than(0, closed=always(self.alpha == 1))
 
-    def _log_scaled(self, x: Tensor) -> Value:
-        # The logarithm of data is taken once, and that of a scale from a log link not at all.
-        return math.log(x) - log_of(self.beta)
-
     def _logp(self, x: Tensor) -> Value:
-        scaled = self._log_scaled(x)
+        scaled = _log_scaled(x, self.beta)
         kernel = times(self.alpha - 1, scaled) - math.exp(self.alpha * scaled)
         return kernel + (math.log(self.alpha) - log_of(self.beta))
 
     def _logcdf(self, x: Tensor) -> Value:
-        return logcdf_from_log_hazard(self.alpha * self._log_scaled(x))
+        return logcdf_from_log_hazard(self.alpha * _log_scaled(x, self.beta))
 
     def _logccdf(self, x: Tensor) -> Value:
-        return -math.exp(self.alpha * self._log_scaled(x))
+        return -math.exp(self.alpha * _log_scaled(x, self.beta))
 
     def _draw(self, rng: np.random.Generator, size: Shape) -> np.ndarray:
         return variates.positive_exp(np.log(self.beta) + variates.log_exponential(rng, size) / self.alpha)
@@ -142,7 +143,7 @@ class Pareto(Distribution):
         return constraints.greater_than(self.m, closed=True)
 
     def _logp(self, x: Tensor) -> Value:
-        return -self.alpha * (math.log(x) - log_of(self.m)) - math.log(x) + math.log(self.alpha)
+        return -self.alpha * _log_scaled(x, self.m) - math.log(x) + math.log(self.alpha)
 
     def _logcdf(self, x: Tensor) -> Value:
         return math.log1mexp(self._logccdf(x))

@@ -174,7 +174,7 @@ class Geometric(Distribution):
         return times(x - 1, math.log1p(-self.p)) + math.log(self.p)
 
     def _logcdf(self, x: Tensor) -> Value:
-        return math.log1mexp(self._logccdf(x))
+        return math.where(x == 1, math.log(self.p), math.log1mexp(self._logccdf(x)))  # has a slope at p = 1
 
     def _logccdf(self, x: Tensor) -> Value:
         return x * math.log1p(-self.p)

@@ -10,7 +10,8 @@ from pyxmc import graph, math
 from pyxmc.math.tensor import Tensor, Value, to_node
 
 # A textbook density has terms of size n log n for a count or shape n, which cancel to about log n.
-_MODERATE = 2000
+_MODERATE_COUNT = 2000
+_MODERATE_SHAPE = 100  # lower, since what is left of a continuous density may be near zero
 
 
 def always(condition: Value) -> bool:
@@ -19,9 +20,13 @@ def always(condition: Value) -> bool:
     return node.constant and bool(graph.evaluate([node])[0].all())
 
 
-def moderate(size: Value) -> bool:
-    """Whether counts or shapes are known to be small enough for a textbook density to keep 11 digits."""
-    return always(size <= _MODERATE)
+def moderate(count: Value) -> bool:
+    """Whether counts are known to be small enough for a textbook mass to keep 11 digits."""
+    return always(count <= _MODERATE_COUNT)
+
+
+def moderate_shape(shape: Value) -> bool:
+    return always(shape <= _MODERATE_SHAPE)
 
 
 def usually(condition: Value, usual: Value, otherwise: Value) -> Value:

@@ -12,27 +12,37 @@ from pyxmc import math
 from pyxmc.autodiff import composite
 from pyxmc.distributions.formulas.chance import Chance
 from pyxmc.distributions.formulas.logarithms import HALF_LOG_TWO_PI, times
+from pyxmc.graph import Node
 from pyxmc.math.tensor import Value, apply
 
 _NEAR = 0.2  # then |v| < 1/9 below
 
 
-def _series(v: Any) -> Any:
+def _series(count: Any, gap: Any) -> Any:
+    """The deviance, from log(mean / count) = 2 arctanh(v)."""
+    v = gap / (2.0 * count + gap)
     square = v * v
     total = 1 / 15
     for power in range(13, 1, -2):
         total = total * square + 1 / power
-    return total * square * v
+    return v * (gap - 2.0 * count * (total * square))
 
 
-# arctanh(v) - v, for |v| < 1/9
-_ARCTANH_EXCESS = composite("arctanh_excess", _series, _series, lambda _, v: v * v / (1.0 - v * v))
+def _slope_in_gap(_: Node, count: Node, gap: Node) -> Node:
+    return gap / (count + gap)
+
+
+def _slope_in_count(value: Node, count: Node, gap: Node) -> Node:
+    # The deviance doubles when both its arguments do, so Euler's theorem gives one slope from the other.
+    return (value - gap * _slope_in_gap(value, count, gap)) * (1.0 / count)
+
+
+_NEAR_DEVIANCE = composite("near_deviance", _series, _series, _slope_in_count, _slope_in_gap)
 
 
 def deviance(count: Value, gap: Value, log_mean: Value) -> Value:
     """`count * log(count / mean) + mean - count`, where `gap` is `mean - count`."""
-    v = gap / (2 * count + gap)
-    near = gap * v - 2 * count * apply(_ARCTANH_EXCESS, v)
+    near = apply(_NEAR_DEVIANCE, count, gap)
     far = gap - times(count, log_mean - math.log(count))
     return math.where(abs(gap) < _NEAR * count, near, far)
 

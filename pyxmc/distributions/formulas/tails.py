@@ -52,7 +52,7 @@ def beta_logcdf(a: Value, b: Value, at: Chance) -> Value:
     x, log_x = math.where(direct, at.p, at.q), math.where(direct, at.log_p, at.log_q)
     leading_term = a * log_x + math.log_poch(b, a) - math.log_poch(1, a)
     return math.where(
-        x < VANISHING,
+        (x < VANISHING) & (log_x > -np.inf),  # at a true zero only the full function has the slope
         math.where(direct, leading_term, math.log1mexp(leading_term)),
         math.where(direct, math.log_betainc(a, b, x), math.log_betaincc(a, b, x)),
     )

@@ -1,0 +1,71 @@
+"""Limits that a row of the table cannot express: underflowed values, and slopes on a boundary."""
+
+import math
+
+import numpy as np
+import pytest
+from scipy import special
+
+import pyxmc as px
+from pyxmc import autodiff, graph
+from pyxmc.backends import get_backend
+from pyxmc.math.tensor import Tensor
+
+U = np.array([-900.0, 900.0])
+A, B = 1e-3, 0.5
+LOG_GAMMA = A * math.log(B) - math.lgamma(A)
+LOG_BETA = special.betaln(A, B)
+
+# The distribution, the transform, which element of U, and the log density there with its slope.
+CASES = [
+    (px.Gamma, px.math.exp, 0, LOG_GAMMA - 900 * (A - 1), A - 1),
+    (px.InverseGamma, px.math.exp, 1, LOG_GAMMA - 900 * (A + 1), -A - 1),
+    (px.LogNormal, px.math.exp, 0, 900 - 2 * (900 + A) ** 2 - math.log(math.pi / 2) / 2, 4 * (900 + A) - 1),
+    (px.Beta, px.math.expit, 0, -900 * (A - 1) - LOG_BETA, A - 1),
+    (px.Beta, px.math.expit, 1, -900 * (B - 1) - LOG_BETA, 1 - B),
+]
+
+
+def test_densities_are_right_where_the_constrained_value_has_underflowed(backend):
+    """A sampler moves on the unconstrained scale, where the logarithm is still there."""
+    inputs = u, a, b = graph.placeholder((2,)), graph.placeholder(), graph.placeholder()
+    outputs, expected = [], []
+    for family, transform, element, value, slope in CASES:
+        for parameters in ((A, B), (Tensor(a), Tensor(b))):
+            x = transform(Tensor(u)[element]).node
+            logp, (gradient,) = autodiff.value_and_gradient(
+                family.dist(*parameters).log_density(x, True), [u]
+            )
+            outputs += [logp, graph.reduce_sum(gradient)]
+            expected += [value, slope]
+    results = get_backend(backend).compile(graph.Function(inputs, tuple(outputs)))(
+        U, np.array(A), np.array(B)
+    )
+    assert np.array(results) == pytest.approx(expected, rel=1e-12)
+
+
+# The distribution as a function of one parameter, that parameter's edge, a value, and the slopes there.
+EDGES = [
+    (px.Bernoulli.dist, 0, 0, {"logp": -1, "logcdf": -1}),
+    (px.Bernoulli.dist, 1, 1, {"logp": 1}),
+    (lambda p: px.Binomial.dist(5, p), 0, 0, {"logp": -5, "logcdf": -5}),
+    (lambda p: px.Binomial.dist(5, p), 1, 5, {"logp": 5}),
+    (lambda p: px.Binomial.dist(5, p), 1, 4, {"logccdf": 5}),
+    (lambda p: px.Binomial.dist(1e6, p), 0, 0, {"logp": -1e6}),
+    (px.Poisson.dist, 0, 0, {"logp": -1, "logcdf": -1}),
+    (lambda mu: px.NegativeBinomial.dist(mu, 3), 0, 0, {"logp": -1, "logcdf": -1}),
+    (lambda p: px.NegativeBinomial.dist(p=p, n=3), 1, 0, {"logp": 3, "logcdf": 3}),
+    (px.Geometric.dist, 1, 1, {"logp": 1, "logcdf": 1}),
+    (lambda kappa: px.VonMises.dist(0, kappa), 0, 1, {"logp": math.cos(1)}),
+    (lambda mu: px.Laplace.dist(mu, 2), 0, 0, {"logcdf": -0.5, "logccdf": 0.5}),
+]
+
+
+@pytest.mark.parametrize(("build", "edge", "x", "slopes"), EDGES)
+def test_slopes_are_right_on_the_edge_of_the_parameter_space(build, edge, x, slopes):
+    parameter, unknown = graph.placeholder(), graph.placeholder()
+    for method, slope in slopes.items():
+        for value in (x, Tensor(unknown)):
+            result = getattr(build(Tensor(parameter)), method)(value)
+            _, gradient = autodiff.value_and_gradient(result.node, [parameter])
+            assert graph.evaluate(gradient, {parameter: edge, unknown: x})[0] == pytest.approx(slope), method
