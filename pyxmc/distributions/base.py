@@ -13,6 +13,8 @@ A subclass declares
     Optional. A narrower constraint for observations, if the density has no use at an end of the support.
 `has_atoms`
     True if the support is continuous but some points have mass, so that it cannot be a parameter.
+`why_not_parameter`
+    Any other reason why it cannot be one, as the end of a sentence.
 
 and writes
 
@@ -52,22 +54,23 @@ from __future__ import annotations
 
 import inspect
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, Self
 
 import numpy as np
 
 from pyxmc import graph
 from pyxmc.distributions import arguments as checks
-from pyxmc.distributions.arguments import Component, as_shape, broadcasts_to, without_last
+from pyxmc.distributions.arguments import as_shape, broadcasts_to, without_last
 from pyxmc.distributions.constraints import Constraint, Interval
+from pyxmc.distributions.parametrised import Parametrised
 from pyxmc.distributions.registration import NOT_OBSERVED, Declaration, Dims, Registry, current_registry
-from pyxmc.errors import DataError, ModelError
+from pyxmc.errors import ModelError
 from pyxmc.graph import Node, Shape, ops
 from pyxmc.math.tensor import Tensor, Value, apply, to_node
 
 
-class Distribution:
+class Distribution(Parametrised):
     """A probability distribution. `Name("x", ...)` adds a variable to a model; `Name.dist(...)` does not.
 
     Examples
@@ -82,12 +85,9 @@ class Distribution:
     [-inf, -0.5]
     """
 
-    arguments: Mapping[str, Constraint | Component] = {}
     support: Any
     has_atoms: bool = False
-
-    values: dict[str, Any]  # the arguments that were given: Tensors, distributions and lists of those
-    batch_shape: Shape
+    why_not_parameter: str | None = None
     _event: Shape | None
 
     def __new__(
@@ -125,7 +125,7 @@ class Distribution:
         }
         self.batch_shape = checks.common_batch(cls.__name__, batches)
         self._event = self._event_shape()
-        self._check_conditions()
+        self._check_conditions(self._conditions())
         return self if shape is None else self.with_shape(as_shape(shape))
 
     # What a subclass writes.
@@ -287,111 +287,6 @@ class Distribution:
         value = ops.select(x >= support.upper, after, ops.select(below, before, to_node(formula(Tensor(x)))))
         shape = graph.broadcast_shapes(x.shape, self.batch_shape)
         return graph.broadcast(ops.select(self.valid(), value, -math.inf), shape)
-
-    # Arguments.
-
-    def symbolic_arguments(self) -> list[Node]:
-        """The arguments that depend on variables, those of wrapped distributions included."""
-        return [node for node in self.argument_nodes() if not node.constant]
-
-    def argument_nodes(self) -> list[Node]:
-        nodes: list[Node] = []
-        for _, part, _ in self._parts():
-            nodes += [part.node] if isinstance(part, Tensor) else part.argument_nodes()
-        return list(dict.fromkeys(nodes))
-
-    def at_draws(self, values: Mapping[Node, np.ndarray], count: int, batch_rank: int | None = None) -> Self:
-        """The distribution with batch shape `(count, *batch_shape)`, given its symbolic arguments' values.
-
-        Each value has a leading axis of length `count`. `batch_rank` pads the old batch shape with ones.
-        """
-        rank = len(self.batch_shape) if batch_rank is None else batch_rank
-
-        def replaced(part: Any, own: int) -> Any:
-            if isinstance(part, list):
-                return [replaced(item, own) for item in part]
-            if isinstance(part, Distribution):
-                return part.at_draws(values, count, rank + own)
-            if part.node.constant:
-                return part
-            padding = (1,) * (rank + own - len(part.shape))
-            return Tensor(graph.data(np.reshape(values[part.node], (count, *padding, *part.shape))))
-
-        other = self.__copy__()
-        other._set({k: replaced(value, self.arguments[k].event_rank) for k, value in self.values.items()})
-        other.batch_shape = (count, *(1,) * (rank - len(self.batch_shape)), *self.batch_shape)
-        return other
-
-    def select(self, positions: np.ndarray, batch: Shape | None = None, kept: int = 0) -> Self:
-        """The distribution of some members of the batch, given by their positions in it when flattened.
-
-        For a component, `batch` is the wrapper's, and the last `kept` axes of its own are left whole.
-        """
-        batch = self.batch_shape if batch is None else batch
-
-        def selected(part: Any, own: int) -> Any:
-            if isinstance(part, list):
-                return [selected(item, own) for item in part]
-            if isinstance(part, Distribution):
-                return part.select(positions, batch, kept + own)
-            return Tensor(checks.take_members(part.node, batch, positions, kept + own))
-
-        other = self.__copy__()
-        other._set({k: selected(value, self.arguments[k].event_rank) for k, value in self.values.items()})
-        if len(self.batch_shape) >= kept:
-            other.batch_shape = (len(positions), *self.batch_shape[len(self.batch_shape) - kept :])
-        return other
-
-    def _parts(self) -> Iterator[tuple[str, Any, int]]:
-        """Each Tensor or wrapped distribution, with its name and how many of its last axes are its own."""
-        for name, value in self.values.items():
-            rank = self.arguments[name].event_rank
-            if isinstance(value, list):
-                yield from ((f"{name}[{k}]", item, rank) for k, item in enumerate(value))
-            else:
-                yield name, value, rank
-
-    def _set(self, values: dict[str, Any]) -> None:
-        self.values = values
-        self.__dict__.update(values)
-
-    def _accept(self, name: str, value: Any) -> Any:
-        owner, declared = type(self).__name__, self.arguments[name]
-        if isinstance(declared, Component):
-            many = isinstance(value, list | tuple)
-            if not all(isinstance(item, Distribution) for item in (value if many else [value])):
-                raise ModelError(
-                    f"{owner}'s {name} takes unnamed distributions, such as px.Normal.dist(0, 1)."
-                )
-            return list(value) if many else value
-        if isinstance(value, Distribution):
-            raise ModelError(f"{owner}'s {name} is an unnamed distribution; give it a variable or a number.")
-        try:
-            node = graph.cast(to_node(value), graph.FLOAT)
-        except DataError as error:
-            raise DataError(f"{owner}'s {name}: {error}") from None
-        checks.check_argument(owner, name, node, declared)
-        return Tensor(node)
-
-    def _check_conditions(self) -> None:
-        for wording, condition in self._conditions().items():
-            if (node := to_node(condition)).constant and not checks.holds(node):
-                index = checks.first_failure(np.broadcast_to(graph.evaluate([node])[0], self.batch_shape))
-                found = ", ".join(
-                    f"{name} = {checks.shown(np.broadcast_to(value, self.batch_shape)[index])}"
-                    for name, part, rank in self._parts()
-                    if isinstance(part, Tensor) and rank == 0 and part.node.constant
-                    for value in graph.evaluate([part.node])
-                )
-                detail = f": {found}" if found else ""
-                raise ModelError(
-                    f"{type(self).__name__} needs {wording}, which fails{checks.place(index)}{detail}."
-                )
-
-    def __copy__(self) -> Self:
-        other = object.__new__(type(self))
-        other.__dict__.update(self.__dict__)
-        return other
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} of shape {self.shape if self.has_shape else '(not yet known)'}>"

@@ -31,7 +31,14 @@ def _method(name: str) -> Callable[..., Tensor]:
 
 def _operators(name: str) -> tuple[Callable[..., Tensor], Callable[..., Tensor]]:
     """A binary operator and its reflection."""
-    return _method(name), lambda self, other: getattr(_math, name)(other, self)
+
+    def forward(self: Tensor, other: Value) -> Tensor:
+        # NumPy's convention for an object, such as a GP's kernel, that wants to handle operators itself.
+        if getattr(other, "__array_ufunc__", True) is None and not isinstance(other, Node):
+            return NotImplemented
+        return getattr(_math, name)(self, other)
+
+    return forward, lambda self, other: getattr(_math, name)(other, self)
 
 
 class Tensor:

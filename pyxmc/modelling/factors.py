@@ -73,6 +73,11 @@ def factorise(trace: Trace) -> Factors:
 
 def _add_unknown(factors: Factors, unknown: Unknown) -> None:
     distribution = unknown.variable.distribution
+    if distribution.why_not_parameter:
+        raise ModelError(
+            f"Values of this {type(distribution).__name__} that are not observed cannot be sampled, because "
+            f"{distribution.why_not_parameter}. Use it for observed data only."
+        )
     if unknown.support.discrete:
         factors.discrete.append(unknown)
     elif distribution.has_atoms:

@@ -1,0 +1,1 @@
+"""Distributions made from others: mixed, truncated, censored, inflated at zero, or from functions."""

@@ -1,0 +1,131 @@
+"""Values that are known only to lie beyond a point."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from pyxmc import math
+from pyxmc.distributions import constraints
+from pyxmc.distributions.arguments import Component
+from pyxmc.distributions.base import Distribution
+from pyxmc.distributions.compound.supports import clipped, just_below
+from pyxmc.distributions.compound.wrapper import Wrapper, marks_censoring, require_scalar
+from pyxmc.distributions.constraints import Interval, is_infinite
+from pyxmc.distributions.formulas.constants import always
+from pyxmc.errors import ModelError
+from pyxmc.graph import Node, Shape, ops
+from pyxmc.math.tensor import Tensor, Value
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class _WithCensoredStart(Interval):
+    """An interval whose open lower end is allowed where a value is right-censored: lost at time 0."""
+
+    flags: Node
+
+    def check(self, x: Node) -> Node:
+        return super().check(x) | ((self.flags > 0.0) & ops.equal(x, self.lower))
+
+
+class Censored(Wrapper):
+    """A distribution whose values are clipped to bounds, or are marked one by one as censored.
+
+    Parameters
+    ----------
+    dist
+        An unnamed distribution of scalars that has a CDF.
+    lower, upper
+        A value at a bound stands for all values at or beyond it. Draws are clipped.
+    censored
+        In place of bounds, a flag for each value: 0 if it is exact, 1 if the true value is greater, and -1
+        if the true value is less or equal. Draws are not censored.
+
+    Examples
+    --------
+    >>> round(float(px.Censored.dist(px.Normal.dist(0, 1), upper=40).logp(40)), 4)
+    -804.6084
+    >>> px.Censored.dist(px.Exponential.dist(2), censored=[0, 1]).logp([3, 3]).round(4).tolist()
+    [-5.3069, -6.0]
+    """
+
+    arguments = {
+        "base": Component(),
+        "lower": constraints.extended_real,
+        "upper": constraints.extended_real,
+        "censored": constraints.integer_interval(-1, 1),
+    }
+    base: Distribution
+    lower: Value
+    upper: Value
+    censored: Value
+
+    def _parameters(
+        self, dist: Distribution, lower: Value = -np.inf, upper: Value = np.inf, *, censored: Value = None
+    ) -> Mapping[str, Any]:
+        support = require_scalar(self, "dist", dist)
+        bounds = constraints.interval(lower, upper)
+        bounded = not (is_infinite(bounds.lower) and is_infinite(bounds.upper))
+        flagged = censored is not None
+        if marks_censoring(dist) or (bounded and flagged):
+            raise ModelError("Censored takes either bounds or censored= flags, not both.")
+        self.has_atoms = dist.has_atoms or flagged or (bounded and not support.discrete)
+        self.why_not_parameter = "its censored= flags describe data" if flagged else dist.why_not_parameter
+        return {
+            "base": dist,
+            "lower": Tensor(bounds.lower),
+            "upper": Tensor(bounds.upper),
+            "censored": censored,
+        }
+
+    @property
+    def support(self) -> Interval:
+        whole, lower, upper = self.base.support, self.values["lower"].node, self.values["upper"].node
+        if self.censored is not None and not whole.closed[0] and not is_infinite(whole.lower):
+            return _WithCensoredStart(
+                whole.lower, whole.upper, whole.closed, flags=self.values["censored"].node
+            )
+        inner = clipped(whole, Tensor(lower), Tensor(upper))
+        # Where the whole support is beyond one bound, every value is at that bound.
+        low = (
+            inner.lower if is_infinite(upper) or is_infinite(inner.lower) else ops.minimum(inner.lower, upper)
+        )
+        high = (
+            inner.upper if is_infinite(lower) or is_infinite(inner.upper) else ops.maximum(inner.upper, lower)
+        )
+        return type(inner)(low, high, inner.closed)
+
+    def _conditions(self) -> Mapping[str, Value]:
+        conditions = {"lower < upper": self.lower < self.upper}
+        if self.base.support.discrete:
+            whole = (self.lower == math.floor(self.lower)) & (self.upper == math.floor(self.upper))
+            conditions["whole numbers as the bounds of a discrete distribution"] = whole
+        return conditions
+
+    def _logp(self, x: Tensor) -> Value:
+        base, logp = self.base, self.base.logp(x)
+        if self.censored is not None:
+            for marked, tail in ((self.censored > 0, base.logccdf), (self.censored < 0, base.logcdf)):
+                if not always(~marked):
+                    logp = math.where(marked, tail(x), logp)
+        if not is_infinite(self.lower.node):
+            logp = math.where(x == self.lower, base.logcdf(self.lower), logp)
+        if not is_infinite(self.upper.node):
+            logp = math.where(x == self.upper, base.logccdf(just_below(base, self.upper)), logp)
+        return logp
+
+    def _logcdf(self, x: Tensor) -> Value:
+        return self.base.logcdf(x)
+
+    def _logccdf(self, x: Tensor) -> Value:
+        return self.base.logccdf(x)
+
+    def _draw(self, rng: np.random.Generator, size: Shape) -> np.ndarray:
+        return np.clip(self.base.draw_batch(rng, size), self.lower, self.upper)
+
+    def _typical(self) -> Value:
+        centre = self.base.typical()
+        return None if centre is None else math.clip(centre, self.lower, self.upper)

@@ -1,0 +1,68 @@
+"""The log probability of an interval, in either tail and however narrow."""
+
+from __future__ import annotations
+
+import functools
+
+import numpy as np
+
+from pyxmc import math
+from pyxmc.distributions.base import Distribution
+from pyxmc.distributions.compound.mixture import Mixture
+from pyxmc.distributions.continuous.normal import Normal
+from pyxmc.math.tensor import Tensor, Value
+
+# Three-point Gauss-Legendre quadrature on [0, 1].
+_NODES = (0.5 - 0.15**0.5, 0.5, 0.5 + 0.15**0.5)
+_WEIGHTS = (5 / 18, 4 / 9, 5 / 18)
+_NARROW = 1e-2  # as a share of the tail that holds the interval
+_TAIL_ERROR = 1e-13  # a generous relative error for a log CDF
+
+
+def log_mass(distribution: Distribution, above: Tensor | None, up_to: Tensor | None) -> Value:
+    """The logarithm of P(above < X <= up_to). None is no bound."""
+    if above is None:
+        return 0.0 if up_to is None else distribution.logcdf(up_to)
+    if up_to is None:
+        return distribution.logccdf(above)
+    if isinstance(distribution, Mixture):  # between two modes, the CDF is flat and neither tail is small
+        return distribution.average(log_mass, above, up_to)
+    outer, inner = _tails(distribution, above, up_to)
+    gap = math.where(outer > -np.inf, math.minimum(inner - outer, 0.0), 0.0)
+    difference = outer + math.log1mexp(gap)
+    if distribution.support.discrete:
+        return math.where(up_to - above <= 3, _log_sum_of_three(distribution, above, up_to), difference)
+    # In a narrow interval the two tails cancel. Quadrature is exact there if the density is smooth, and it is
+    # trusted only where it agrees with the difference as far as the difference can tell.
+    integral = _log_quadrature(distribution, above, up_to)
+    agrees = abs(math.exp(integral - outer) + math.expm1(gap)) <= _TAIL_ERROR * (1 - outer)
+    return math.where(agrees & (gap > -_NARROW), integral, difference)
+
+
+@functools.singledispatch
+def _tails(distribution: Distribution, above: Tensor, up_to: Tensor) -> tuple[Value, Value]:
+    """The logs of the smaller tail that holds the interval, and of that tail without the interval."""
+    left, right = distribution.logcdf(up_to), distribution.logccdf(above)
+    inner = math.where(left < right, distribution.logcdf(above), distribution.logccdf(up_to))
+    return math.where(left < right, left, right), inner
+
+
+@_tails.register
+def _(distribution: Normal, above: Tensor, up_to: Tensor) -> tuple[Value, Value]:
+    # Symmetry halves the work.
+    a, b = ((bound - distribution.mu) / distribution.sigma for bound in (above, up_to))
+    flipped, standard = a > -b, Normal.dist()
+    return standard.logcdf(math.where(flipped, -a, b)), standard.logcdf(math.where(flipped, -b, a))
+
+
+def _log_sum_of_three(distribution: Distribution, above: Tensor, up_to: Tensor) -> Value:
+    terms = [math.where(above + k <= up_to, distribution.logp(above + k), -np.inf) for k in (1, 2, 3)]
+    return functools.reduce(math.logaddexp, terms)
+
+
+def _log_quadrature(distribution: Distribution, above: Tensor, up_to: Tensor) -> Value:
+    width = up_to - above
+    heights = [distribution.logp(above + node * width) for node in _NODES]
+    shift = math.stop_gradient(heights[1])
+    mean = sum(weight * math.exp(height - shift) for weight, height in zip(_WEIGHTS, heights, strict=True))
+    return math.log(mean * width) + shift

@@ -1,0 +1,141 @@
+"""A distribution cut to an interval and renormalised."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from pyxmc import graph, math
+from pyxmc.distributions import constraints
+from pyxmc.distributions.arguments import Component
+from pyxmc.distributions.base import Distribution
+from pyxmc.distributions.compound.interval_mass import log_mass
+from pyxmc.distributions.compound.supports import clipped, just_below
+from pyxmc.distributions.compound.truncated_draws import draw_between
+from pyxmc.distributions.compound.wrapper import Wrapper, marks_censoring, require_scalar
+from pyxmc.distributions.continuous.normal import Normal
+from pyxmc.distributions.formulas.tails import from_smaller
+from pyxmc.errors import ModelError
+from pyxmc.graph import Shape
+from pyxmc.math.tensor import Tensor, Value, to_node
+
+
+class Truncated(Wrapper):
+    """A distribution given that its value is between two bounds, which are included.
+
+    Parameters
+    ----------
+    dist
+        An unnamed distribution of scalars that has a CDF.
+    lower, upper
+        The bounds. Each may be an array, symbolic, infinite or None.
+    max_n_steps
+        The most rounds of rejection in a draw. What is left is drawn by inverting the CDF, so none fails.
+
+    Examples
+    --------
+    >>> round(float(px.Truncated.dist(px.Poisson.dist(1), lower=1).logp(1)), 4)
+    -0.5413
+    """
+
+    arguments = {"base": Component(), "lower": constraints.extended_real, "upper": constraints.extended_real}
+    base: Distribution
+    lower: Value
+    upper: Value
+
+    def _parameters(
+        self, dist: Distribution, lower: Value = None, upper: Value = None, max_n_steps: int = 10_000
+    ) -> Mapping[str, Any]:
+        require_scalar(self, "dist", dist)
+        if marks_censoring(dist):
+            raise ModelError("For data both truncated and censored, put Truncated inside Censored.")
+        self.has_atoms, self.why_not_parameter = dist.has_atoms, dist.why_not_parameter
+        self.max_n_steps = max_n_steps
+        return {"base": dist, "lower": lower, "upper": upper}
+
+    @property
+    def support(self) -> constraints.Interval:
+        return clipped(self.base.support, self.lower, self.upper)
+
+    @property
+    def can_draw(self) -> bool:
+        return True  # the CDF is enough
+
+    def _conditions(self) -> Mapping[str, Value]:
+        support = self.support
+        single_point = support.discrete or self.has_atoms
+        overlap = support.lower <= support.upper if single_point else support.lower < support.upper
+        bounds = constraints.interval(self.lower, self.upper)
+        for bound, empty in ((bounds.lower, np.inf), (bounds.upper, -np.inf)):
+            overlap &= not graph.is_literal(bound, empty)
+        return {"lower below upper, with some of the support between them": Tensor(overlap)}
+
+    def _ends(self) -> tuple[Tensor | None, Tensor | None]:
+        """The interval as (above, up to], with None where nothing is cut."""
+        support, whole = self.support, self.base.support
+        above = None if support.lower is whole.lower else just_below(self.base, Tensor(support.lower))
+        return above, None if support.upper is whole.upper else Tensor(support.upper)
+
+    def _relative(self, logarithm: Value) -> Value:
+        kept = log_mass(self.base, *self._ends())
+        return logarithm - math.where(kept > -np.inf, kept, np.inf)
+
+    def _logp(self, x: Tensor) -> Value:
+        return self._relative(self.base.logp(x))
+
+    def _tails(self, x: Tensor) -> tuple[Value, Value]:
+        above, up_to = self._ends()
+        return self._relative(log_mass(self.base, above, x)), self._relative(log_mass(self.base, x, up_to))
+
+    def _logcdf(self, x: Tensor) -> Value:
+        return from_smaller(*self._tails(x))
+
+    def _logccdf(self, x: Tensor) -> Value:
+        return from_smaller(*reversed(self._tails(x)))
+
+    def _draw(self, rng: np.random.Generator, size: Shape) -> np.ndarray:
+        support = self.support
+        above = just_below(self.base, Tensor(support.lower))
+        low, high, kept = graph.evaluate(
+            [above.node, support.upper, to_node(log_mass(self.base, *self._ends()))]
+        )
+        return draw_between(rng, self.base, size, (low, high), kept, self.max_n_steps)
+
+    def _typical(self) -> Value:
+        support, centre = self.support, self.base.typical()
+        lower, upper = Tensor(support.lower), Tensor(support.upper)
+        if centre is None or support.discrete:
+            return None
+        one_sided = math.where(math.isfinite(lower), lower + 1, upper - 1)
+        inside = math.where(math.isfinite(upper - lower), 0.5 * (lower + upper), one_sided)
+        return math.where((lower < centre) & (centre < upper), centre, inside)
+
+
+class TruncatedNormal(Truncated):
+    """A normal distribution given that its value is between two bounds.
+
+    Parameters
+    ----------
+    mu, sigma, tau
+        As for `Normal`, before truncation.
+    lower, upper
+        The bounds.
+
+    Examples
+    --------
+    >>> round(float(px.TruncatedNormal.dist(0, 1, lower=0).logp(0)), 4)
+    -0.2258
+    """
+
+    def _parameters(  # type: ignore[override]
+        self,
+        mu: Value = 0,
+        sigma: Value = None,
+        *,
+        tau: Value = None,
+        lower: Value = None,
+        upper: Value = None,
+    ) -> Mapping[str, Any]:
+        return super()._parameters(Normal.dist(mu, sigma, tau), lower, upper)
