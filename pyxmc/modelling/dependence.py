@@ -55,7 +55,7 @@ def _propagate(outputs: Sequence[Node], sources: Mapping[Node, np.ndarray]) -> l
 
 
 def _largest(mark: np.ndarray, axes: int | tuple[int, ...] | None, keepdims: bool = False) -> np.ndarray:
-    return np.asarray(np.max(mark, axes, keepdims=keepdims, initial=_NOTHING))
+    return np.asarray(np.maximum.reduce(mark, axis=axes, keepdims=keepdims, initial=_NOTHING))
 
 
 def _everything(node: Node, marks: list[np.ndarray]) -> np.ndarray:
@@ -100,7 +100,7 @@ def _contract(node: Node, marks: list[np.ndarray]) -> np.ndarray:
         reduced = _largest(mark, tuple(axis for axis, label in enumerate(labels) if label not in out))
         kept = [label for label in labels if label in out]
         ordered = reduced.transpose([kept.index(label) for label in out if label in kept])
-        aligned.append(np.expand_dims(ordered, [axis for axis, label in enumerate(out) if label not in kept]))
+        aligned.append(ordered[tuple(slice(None) if label in kept else None for label in out)])
     return _elementwise(node, aligned)
 
 

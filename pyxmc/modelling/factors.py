@@ -65,10 +65,18 @@ def factorise(trace: Trace) -> Factors:
                     density = _density_of_observed(variable, value)
             factors.terms[variable.name] = Term(variable, factors.resolve(density))
     for potential in trace.potentials.values():
-        node = factors.resolve(potential.node)
-        # Its elements are summed anyway, and apart they show which unknowns they depend on.
-        factors.terms[potential.name] = Term(potential, node.args[0] if node.op is SUM else node)
+        factors.terms[potential.name] = Term(potential, _unsummed(factors.resolve(potential.node)))
     return factors
+
+
+def _unsummed(node: Node) -> Node:
+    """What a Potential is the sum of. Apart, its elements show which unknowns each depends on."""
+    if node.op is SUM:
+        return node.args[0]
+    # The graph moves a sum's scalar factors outside it.
+    if node.shape == () and node.op in (ops.multiply, ops.negative) and node.args[-1].op is SUM:
+        return node.rebuilt((*node.args[:-1], node.args[-1].args[0]))
+    return node
 
 
 def _add_unknown(factors: Factors, unknown: Unknown) -> None:

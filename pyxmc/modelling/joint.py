@@ -171,11 +171,20 @@ def _build(trace: Trace, arguments: Mapping[str, Any]) -> JointDensity:
         names=tuple(outputs),
         dims=dims,
         coords=coords,
-        observed_data={name: v.observed for name, v in trace.variables.items() if v.observed is not None},
+        observed_data=_observed_data(trace),
         constant_data=constants,
         layout=layout,
         outputs=outputs,
     )
+
+
+def _observed_data(trace: Trace) -> dict[str, np.ndarray]:
+    """Complete discrete data are integers, by which ArviZ chooses its plots."""
+    return {
+        name: values.astype(np.int64) if variable.support.discrete and not np.isnan(values).any() else values
+        for name, variable in trace.variables.items()
+        if (values := variable.observed) is not None
+    }
 
 
 def _near(layout: Layout, start: Start) -> dict[Node, np.ndarray]:

@@ -99,7 +99,7 @@ def _marginal(unknowns: list[Unknown], terms: list[Term], factors: Factors) -> M
     rows = _prove_separable(unknowns, terms)
     lengths = [int(np.max(upper - lower, initial=0)) + 1 for lower, upper in ranges]
     count = math.prod(lengths)
-    if count * (largest := max(size, *(term.node.size for term in terms))) > _MOST_ELEMENTS:
+    if count * (largest := max([size, *(term.node.size for term in terms)])) > _MOST_ELEMENTS:
         raise ModelError(
             f"Marginalising it takes {count:,} values for each of {largest:,} rows, which is too many. "
             "Narrow its range, or use a continuous distribution."

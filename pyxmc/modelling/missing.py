@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -77,7 +77,7 @@ def missing_part(variable: Variable) -> Unknown | None:
             )
             for bound in (support.lower, support.upper)
         )
-        support = type(support)(lower, upper, support.closed)
+        support = replace(support, lower=lower, upper=upper)
     elif any(bound.shape for bound in bounds_of(support)):
         raise ModelError("Its missing rows cannot be imputed, since their bounds vary. Leave them out.")
     name = unobserved_name(variable.name)

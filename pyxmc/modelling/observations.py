@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -46,7 +47,7 @@ def check_support(values: np.ndarray, support: Constraint, family: str) -> None:
         lower = support.lower if support.lower.constant else constraints.real.lower
         upper = support.upper if support.upper.constant else constraints.real.upper
         closed = (support.closed[0] and support.lower.constant, support.closed[1] and support.upper.constant)
-        support = type(support)(lower, upper, closed)
+        support = replace(support, lower=lower, upper=upper, closed=closed)
     value = graph.placeholder(values.shape)
     check = support.check(value)
     if graph.placeholders([check]) != [value]:

@@ -1,0 +1,138 @@
+"""Bad models and bad data are refused, with the variable, the value and the user's line."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import pyxmc as px
+from pyxmc.modelling import joint_density
+
+SHUFFLED = pd.Series([1.0, 2.0, 3.0], index=[2, 0, 1], name="x")
+IN_ORDER = pd.Series([1.0, 2.0, 3.0], name="y")
+WITH_NAN = np.array([0.5, np.nan, 2.0])
+WITH_INFINITY = np.array([0.5, 1.0, np.inf])
+ONES = np.ones(3)
+
+with px.Model():
+    STRANGER = px.Normal("stranger")
+
+BAD_MODELS = {
+    r"'y'.*\(3, 1\).*\(3,\)": lambda b: px.Normal("y", b * np.ones((3, 1)), observed=ONES),
+    r"'y'.*\(3,\).*\(3, 1\)": lambda b: px.Normal("y", b * ONES, observed=np.ones((3, 1))),
+    r"'y'.*shape=\(2,\).*\(3,\)": lambda b: px.Normal("y", b, shape=2, observed=ONES),
+    r"'x'.*\(3,\).*\(2,\)": lambda b: px.Normal("x", ONES, dims="g"),
+    r"'x'.*dim 'h' is unknown": lambda b: px.Normal("x", dims="h"),
+    r"'y'.*dim 'g' has length 2": lambda b: px.Normal("y", b, observed=ONES, dims="g"),
+    r"'d'.*names 1 axes": lambda b: px.Deterministic("d", b, dims="g"),
+    r"'x'.*sigma.*-1": lambda b: px.Normal("x", 0, -1),
+    r"'b'.*already": lambda b: px.Deterministic("b", b),
+    r"'a/b'.*slash": lambda b: px.Normal("a/b"),
+    r"'g'.*dim of this name": lambda b: px.Normal("g"),
+    r"'x'.*one of its dims": lambda b: px.Normal("x", shape=2, dims="x"),
+    r"dim 'b' has the name of a variable": lambda b: px.coord("b", [1]),
+    r"'draw' is a dim": lambda b: px.Normal("draw"),
+    r"'x'.*'stranger', a variable of another model": lambda b: px.Normal("x", STRANGER),
+    r"'y'.*'stranger'": lambda b: px.CustomDist("y", logp=lambda x: x * STRANGER, observed=1),
+    r"'y'.*observed= takes data": lambda b: px.Normal("y", observed=b),
+    r"'p'.*not a condition": lambda b: px.Potential("p", b > 0),
+    r"'x'.*given for it is -1": lambda b: px.HalfNormal("x", initval=-1),
+    r"'x'.*initval has shape \(3,\)": lambda b: px.Normal("x", initval=ONES),
+    r"'x'.*Give shape=": lambda b: px.Flat("x", constraint=px.constraints.ordered),
+    r"'x'.*bound has shape \(3,\)": lambda b: px.Flat("x", constraint=px.constraints.less_than(ONES)),
+    r"'x'.*point masses": lambda b: px.Censored("x", px.Normal.dist(), upper=1),
+    r"`if`": lambda b: 1 if b > 0 else 0,
+}
+
+BAD_DATA = {
+    r"'y'.*-1 in row 1": lambda b: px.Poisson("y", np.exp(b), observed=[0, -1]),
+    r"'y'.*2\.5 in row 2": lambda b: px.Poisson("y", np.exp(b), observed=[0, 1, 2.5]),
+    r"'y'.*is 2 in row 0": lambda b: px.Bernoulli("y", logit_p=b, observed=[2, 1]),
+    r"'y'.*is 7 in row 1": lambda b: px.Binomial("y", [9, 5], logit_p=b, observed=[7, 7]),
+    r"'y'.*inf in row 2": lambda b: px.Normal("y", b, observed=WITH_INFINITY),
+    r"'y'.*-3 at index \(1, 0\)": lambda b: px.Uniform("y", 0, np.exp(b), observed=[[1], [-3]]),
+    r"'y'.*\[0\.5, 0\.6\] in row 0": lambda b: px.Dirichlet("y", np.exp(b) * ONES[:2], observed=[[0.5, 0.6]]),
+    r"'y'.*observed=None": lambda b: px.Normal("y", b, observed=None),
+    r"-1": lambda b: px.Normal("a", dims="g")[pd.Categorical(["u", None]).codes],
+    r"px\.index": lambda b: px.Normal("a", dims="g")[np.array([1, 2])],
+    r"'y'.*nan in row 1": lambda b: px.Normal("y", b * WITH_NAN, observed=ONES),
+    r"'y'.*mu.*nan in row 1": lambda b: px.Normal("y", WITH_NAN, np.exp(b), observed=ONES),
+    r"'y'.*'x' is inf in row 2": lambda b: px.Bernoulli(
+        "y", px.math.expit(b * px.data("x", WITH_INFINITY)), observed=ONES
+    ),
+    r"'y'.*is inf in row 2\.": lambda b: px.Normal("y", b + WITH_INFINITY, observed=ONES),
+    r"'y'.*nan in row 1, column 0": lambda b: px.Normal("y", WITH_NAN[:, None] @ b[None], observed=ONES),
+    r"'y'.*is nan in row 1\.": lambda b: px.Normal("y", px.math.where(b < WITH_NAN, 1, 0), observed=ONES),
+    r"'p'.*nan in row 1": lambda b: px.Potential("p", b * WITH_NAN + 2 * b * (WITH_NAN + 1)),
+    r"'y'.*indexes.*row 0": lambda b: px.Normal("y", b * SHUFFLED, observed=IN_ORDER),
+    r"'y'.*dim 'g' has the order": lambda b: px.Normal(
+        "y", b, observed=pd.Series({"v": 1, "u": 2}), dims="g"
+    ),
+    r"'g'.*'w' in row 1 is not among": lambda b: px.index("g", ["u", "w"]),
+    r"'h'.*row 1 is missing": lambda b: px.index("h", pd.Series(["u", None])),
+    r"'h'.*'u' is in rows 0 and 2": lambda b: px.coord("h", ["u", "v", "u"]),
+    r"'x'.*no value for \['v'\]": lambda b: px.data("x", pd.Series({"u": 1, "w": 2}), dims="g"),
+}
+
+
+@pytest.mark.parametrize(
+    ("error", "message", "statement"),
+    [(px.ModelError, *case) for case in BAD_MODELS.items()]
+    + [(px.DataError, *case) for case in BAD_DATA.items()],
+)
+def test_the_error_names_the_fault_and_the_users_line(error, message, statement):
+    with pytest.raises(error, match=message) as caught:
+        with px.Model(coords={"g": ["u", "v"]}) as model:
+            statement(px.Normal("b"))
+        joint_density(model)
+    line = str(caught.value).split("\n  at ")[1]
+    assert line.startswith(f"{__file__}:")
+    assert "px." in line or "if b > 0" in line
+
+
+def test_a_model_with_nothing_to_infer_is_refused():
+    with pytest.raises(px.ModelError, match="no variables"):
+        joint_density(px.Model())
+    with px.Model() as model:
+        px.Normal("y", observed=1)
+    with pytest.raises(px.ModelError, match="nothing to infer"):
+        joint_density(model)
+
+
+@px.model
+def standardised_line(x, y):
+    px.Normal("y", px.Normal("b") * (np.asarray(x) - 1), observed=np.asarray(y))
+
+
+def test_arguments_whose_indexes_differ_are_refused_even_once_converted():
+    with pytest.raises(px.DataError, match="argument 'y' and the argument 'x' differ"):
+        joint_density(standardised_line(SHUFFLED, IN_ORDER))
+
+
+def test_a_nan_predictor_is_found_in_a_row_whose_outcome_is_missing():
+    with pytest.warns(px.PyxmcWarning), pytest.raises(px.DataError, match="nan in row 1"):
+        joint_density(standardised_line(WITH_NAN, WITH_NAN))
+
+
+def test_nan_and_infinity_that_do_no_harm_are_allowed(density_at):
+    with px.Model() as model:
+        b = px.Normal("b")
+        px.Normal("guarded", px.math.where(np.isnan(WITH_NAN), 0, b * WITH_NAN), observed=ONES)
+        px.Normal("passed_over", (b * WITH_NAN)[np.array([0, 2])], observed=ONES[:2])
+        px.Truncated("bounded", px.Normal.dist(b), upper=np.exp(b) + WITH_INFINITY, observed=ONES)
+        px.Poisson("no_exposure", np.exp(b - WITH_INFINITY), observed=[1, 1, 0])
+    assert np.isfinite(density_at(model, b=0.3))
+
+
+def test_a_constraint_that_cuts_a_distribution_with_random_arguments_warns():
+    with px.Model(), pytest.warns(px.PyxmcWarning, match=r"'x'.*px\.Truncated") as caught:
+        px.Normal("x", px.Normal("mu"), constraint=px.constraints.positive)
+    assert caught[0].filename == __file__
+
+
+@pytest.mark.filterwarnings("error")
+def test_other_constraints_do_not_warn():
+    with px.Model() as model:
+        scale = px.Normal("scale", constraint=px.constraints.positive)
+        px.Exponential("uncut", scale, constraint=px.constraints.positive)
+        px.Flat("below", constraint=px.constraints.less_than(scale))
+    assert joint_density(model).dim == 3
