@@ -9,6 +9,7 @@ never understate it, and an op without one reads everything.
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -54,8 +55,8 @@ def _propagate(outputs: Sequence[Node], sources: Mapping[Node, np.ndarray]) -> l
     return [mark_of(node) for node in outputs]
 
 
-def _largest(mark: np.ndarray, axes: int | tuple[int, ...] | None, keepdims: bool = False) -> np.ndarray:
-    return np.asarray(np.maximum.reduce(mark, axis=axes, keepdims=keepdims, initial=_NOTHING))
+def _largest(mark: Any, axes: int | tuple[int, ...] | None, keepdims: bool = False) -> np.ndarray:
+    return np.asarray(mark.max(axis=axes, keepdims=keepdims, initial=_NOTHING))
 
 
 def _everything(node: Node, marks: list[np.ndarray]) -> np.ndarray:

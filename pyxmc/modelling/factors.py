@@ -5,14 +5,11 @@ Model rewrites go from one `Factors` to another, or, as marginalising does, repl
 
 from __future__ import annotations
 
-import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 from pyxmc import graph
-from pyxmc.distributions.constraints import Interval, all_of_last
-from pyxmc.distributions.narrowing import bounds_of, element_of
-from pyxmc.errors import DataError, ModelError
+from pyxmc.distributions.narrowing import bounds_of
+from pyxmc.errors import ModelError, PyxmcError
 from pyxmc.graph import Node, ops
 from pyxmc.graph.reductions import SUM
 from pyxmc.modelling.blame import blame
@@ -46,23 +43,20 @@ def factorise(trace: Trace) -> Factors:
     used: set[Node] | None = None
     for variable in trace.variables.values():
         with blame(variable.name, variable.line):
-            if not variable.outcome:
-                density = variable.distribution.log_density(variable.node, in_support=True)
+            if isinstance(density := variable.density, PyxmcError):
+                raise type(density)(*density.args)
+            if variable.observed is None:
                 _add_unknown(factors, Unknown(variable.name, variable.node, variable, variable.support))
-            elif variable.observed is None:
-                raise DataError("It is an outcome, but observed=None. Pass its data to fit the model.")
             elif (part := missing_part(variable)) is None:
-                factors.resolve.bind(variable.node, value := graph.data(variable.observed, copy=False))
-                density = _density_of_observed(variable, value)
+                factors.resolve.bind(variable.node, graph.data(variable.observed, copy=False))
             else:
-                used = set(graph.placeholders(_uses(trace))) if used is None else used
-                factors.resolve.bind(variable.node, value := part.filled())
+                used = _used_by_others(trace) if used is None else used
+                factors.resolve.bind(variable.node, part.filled())
                 if variable.node not in used and can_be_drawn_afterwards(part):
                     factors.postponed.append(part)
-                    density = density_of_the_rest(part)
+                    density = density_of_the_rest(part, density)
                 else:
                     _add_unknown(factors, part)
-                    density = _density_of_observed(variable, value)
             factors.terms[variable.name] = Term(variable, factors.resolve(density))
     for potential in trace.potentials.values():
         factors.terms[potential.name] = Term(potential, _unsummed(factors.resolve(potential.node)))
@@ -97,22 +91,12 @@ def _add_unknown(factors: Factors, unknown: Unknown) -> None:
         factors.continuous.append(unknown)
 
 
-def _density_of_observed(variable: Variable, value: Node) -> Node:
-    support, distribution = element_of(variable.support), variable.distribution
-    checked = isinstance(support, Interval) and all(bound.constant for bound in bounds_of(support))
-    density = distribution.log_density(value, in_support=checked)
-    if variable.narrowed and not checked:
-        inside = all_of_last(support.check(value), max(distribution.event_rank - support.event_rank, 0))
-        inside = graph.reshape(inside, inside.shape + (1,) * (density.ndim - inside.ndim))
-        return ops.select(inside, density, -math.inf)
-    return density
-
-
-def _uses(trace: Trace) -> Iterator[Node]:
-    """Nodes that between them depend on every variable that some term other than its own depends on."""
+def _used_by_others(trace: Trace) -> set[Node]:
+    """The variables on which some term other than their own depends."""
+    used = set(graph.placeholders(potential.node for potential in trace.potentials.values()))
     for variable in trace.variables.values():
-        # The density, and not only the arguments, since a user's function may close over a variable.
-        with blame(variable.name, variable.line):
-            yield variable.distribution.log_density(graph.placeholder(variable.node.shape))
-        yield from bounds_of(variable.support)
-    yield from (potential.node for potential in trace.potentials.values())
+        nodes = [*variable.distribution.symbolic_arguments(), *bounds_of(variable.support)]
+        if isinstance(variable.density, Node):  # a user's density may close over more than its arguments
+            nodes.append(variable.density)
+        used |= set(graph.placeholders(nodes)) - {variable.node}
+    return used

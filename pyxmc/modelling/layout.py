@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 from pyxmc import graph
 from pyxmc.graph import Node
-from pyxmc.modelling.blame import blame
 from pyxmc.modelling.coordinates import Parameter, parametrise
 from pyxmc.modelling.evaluation import Substitution
 from pyxmc.modelling.factors import Factors, Term, factorise
@@ -35,7 +34,6 @@ class Layout:
 
 def lay_out(trace: Trace) -> Layout:
     factors = factorise(trace)
-    _require_own_variables(trace, factors)
     marginals, parameters = marginalise(factors), parametrise(factors)
     position = graph.placeholder((parameters[-1].span.stop if parameters else 0,), name="position")
     of_position = Substitution()
@@ -54,11 +52,3 @@ def lay_out(trace: Trace) -> Layout:
     summands += [Summand(marginal.terms, total(marginal.summands)) for marginal in marginals]
     log_jacobian = total([parameter.log_jacobian for parameter in parameters])
     return Layout(position, factors, parameters, marginals, of_position, summands, log_jacobian)
-
-
-def _require_own_variables(trace: Trace, factors: Factors) -> None:
-    """The arguments were checked as they came, but a user's density may close over anything."""
-    trace.own_nodes.update(unknown.node for unknown in factors.continuous + factors.discrete)
-    for name, term in factors.terms.items():
-        with blame(name, term.source.line):
-            trace.require_own([term.node])

@@ -93,7 +93,7 @@ def can_be_drawn_afterwards(part: Unknown) -> bool:
     return whole_events and not variable.narrowed and variable.distribution.can_draw
 
 
-def density_of_the_rest(part: Unknown) -> Node:
+def density_of_the_rest(part: Unknown, density: Node) -> Node:
     """The log density of each event of a variable, with 0 for those that are missing."""
     observed, distribution = part.variable.observed, part.variable.distribution
     assert observed is not None
@@ -104,4 +104,5 @@ def density_of_the_rest(part: Unknown) -> Node:
         return graph.broadcast(integrated, missing.shape)
     stand_in = observed[first_failure(missing)]
     values = np.where(missing.reshape(missing.shape + (1,) * part.rank), stand_in, observed)
-    return graph.ops.select(missing, integrated, distribution.log_density(graph.data(values)))
+    (density,) = graph.substitute([density], {part.variable.node: graph.data(values)})
+    return graph.ops.select(missing, integrated, density)

@@ -10,9 +10,11 @@ import numpy as np
 from pyxmc import graph
 from pyxmc.distributions import constraints
 from pyxmc.distributions.arguments import offender, place, shown
-from pyxmc.distributions.constraints import Constraint, Interval
-from pyxmc.distributions.narrowing import element_of
+from pyxmc.distributions.base import Distribution
+from pyxmc.distributions.constraints import Constraint, Interval, all_of_last
+from pyxmc.distributions.narrowing import bounds_of, element_of
 from pyxmc.errors import DataError, ModelError
+from pyxmc.graph import Node
 from pyxmc.math.tensor import is_symbolic, to_node
 from pyxmc.modelling.labels import is_absent
 
@@ -38,6 +40,18 @@ def as_observations(value: Any) -> np.ndarray:
 def missing_events(values: np.ndarray, rank: int) -> np.ndarray:
     """Whether each event has a missing element."""
     return np.asarray(np.isnan(values).any(axis=tuple(range(values.ndim - rank, values.ndim))))
+
+
+def density_of_observed(distribution: Distribution, support: Constraint, narrowed: bool, value: Node) -> Node:
+    """The log density of data that have passed `check_support`, with what that could not check."""
+    support = element_of(support)
+    checked = isinstance(support, Interval) and all(bound.constant for bound in bounds_of(support))
+    density = distribution.log_density(value, in_support=checked)
+    if checked or not narrowed:
+        return density
+    inside = all_of_last(support.check(value), max(distribution.event_rank - support.event_rank, 0))
+    inside = graph.reshape(inside, inside.shape + (1,) * (density.ndim - inside.ndim))
+    return graph.ops.select(inside, density, -np.inf)
 
 
 def check_support(values: np.ndarray, support: Constraint, family: str) -> None:

@@ -13,14 +13,14 @@ from pyxmc.distributions.base import Distribution
 from pyxmc.distributions.constraints import Constraint
 from pyxmc.distributions.narrowing import bounds_of, narrow
 from pyxmc.distributions.registration import NOT_OBSERVED, Declaration, Dims
-from pyxmc.errors import ModelError
+from pyxmc.errors import DataError, ModelError, PyxmcError
 from pyxmc.graph import Node, Shape
 from pyxmc.graph.leaves import PLACEHOLDER
 from pyxmc.math.tensor import Tensor, Value, to_node
 from pyxmc.modelling.blame import blame, users_line, warn
 from pyxmc.modelling.dimensions import Dimensions, DimNames, as_dim_names
 from pyxmc.modelling.labels import RowIndexes
-from pyxmc.modelling.observations import as_observations, check_support
+from pyxmc.modelling.observations import as_observations, check_support, density_of_observed
 from pyxmc.modelling.variables import Constant, Quantity, Variable
 
 _RESERVED = ("chain", "draw")
@@ -45,7 +45,7 @@ class Trace:
         self.aligned: list[Any] = []  # what px.data matched by label, so that its order does not matter
         self.derived: dict[Any, Any] = {}  # results worked out from the trace; emptied whenever it grows
         self._taken: set[str] = set()
-        self.own_nodes: set[Node] = set()
+        self._own_nodes: set[Node] = set()
 
     def blame(self, name: str) -> AbstractContextManager[None]:
         return blame(name)
@@ -67,7 +67,7 @@ class Trace:
         support, narrowed = distribution.support, False
         if declaration.constraint is not None:
             support, narrowed = _narrow(name, distribution, declaration.constraint)
-        self.require_own([*distribution.symbolic_arguments(), *bounds_of(support)])
+        self._require_own([*distribution.symbolic_arguments(), *bounds_of(support)])
         if observed is not None:
             check_support(observed, support, type(distribution).__name__)
             check_support(observed, distribution.observable, type(distribution).__name__)
@@ -75,10 +75,23 @@ class Trace:
         initval = None if declaration.initval is None else _initial_value(declaration.initval, shape, outcome)
 
         node = graph.placeholder(shape, name=name)
-        self.own_nodes.add(node)
+        self._own_nodes.add(node)
+        density = _density(distribution, support, narrowed, node, outcome, observed)
+        if isinstance(density, Node):
+            self._require_own([density])
         self._claim(name)
         self.variables[name] = Variable(
-            name, node, dims, users_line(), distribution, support, narrowed, initval, outcome, observed
+            name,
+            node,
+            dims,
+            users_line(),
+            distribution,
+            support,
+            narrowed,
+            initval,
+            outcome,
+            observed,
+            density,
         )
         return Tensor(node)
 
@@ -105,9 +118,9 @@ class Trace:
         self.derived.clear()
         return self.dimensions.declare(name, labels)
 
-    def require_own(self, nodes: list[Node] | tuple[Node, ...]) -> None:
+    def _require_own(self, nodes: list[Node] | tuple[Node, ...]) -> None:
         """Refuse nodes that depend on a symbolic value from outside this model."""
-        new = graph.topological_order([node for node in nodes if not node.constant], self.own_nodes)
+        new = graph.topological_order([node for node in nodes if not node.constant], self._own_nodes)
         for node in new:
             if node.op is PLACEHOLDER:
                 if other := node.attrs["name"]:
@@ -117,13 +130,13 @@ class Trace:
                 raise ModelError(
                     "It uses a value from inside px.scan or a traced function. Declare it outside."
                 )
-        self.own_nodes.update(new)
+        self._own_nodes.update(new)
 
     def _quantity(self, name: str, value: Value, dims: Dims, store: bool) -> Quantity:
         with blame(name):
             self._check_name(name)
             node = to_node(value)
-            self.require_own([node])
+            self._require_own([node])
             quantity = Quantity(
                 name, node, self._bind(as_dim_names(dims), node.shape, name), users_line(), store
             )
@@ -207,6 +220,29 @@ def _narrow(name: str, distribution: Distribution, constraint: Constraint) -> tu
             "distribution, use px.Truncated."
         )
     return support, cuts
+
+
+def _density(
+    distribution: Distribution,
+    support: Constraint,
+    narrowed: bool,
+    node: Node,
+    outcome: bool,
+    observed: np.ndarray | None,
+) -> Node | PyxmcError:
+    """Made at once, while what a user's function closes over is as it was on that line.
+
+    An error is kept until the model is fitted, since a model that is only drawn from needs no density.
+    """
+    try:
+        if not outcome:
+            return distribution.log_density(node, in_support=True)
+        if observed is None:
+            return DataError("It is an outcome, but observed=None. Pass its data to fit the model.")
+        value = node if np.isnan(observed).any() else graph.data(observed, copy=False)
+        return density_of_observed(distribution, support, narrowed, value)
+    except ModelError as error:
+        return error.with_traceback(None)
 
 
 def _initial_value(value: Value, shape: Shape, outcome: bool) -> np.ndarray:

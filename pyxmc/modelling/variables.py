@@ -8,6 +8,7 @@ import numpy as np
 
 from pyxmc.distributions.base import Distribution
 from pyxmc.distributions.constraints import Constraint
+from pyxmc.errors import PyxmcError
 from pyxmc.graph import Node
 from pyxmc.modelling.blame import Line
 from pyxmc.modelling.dimensions import DimNames
@@ -27,6 +28,7 @@ class Variable:
     initval: np.ndarray | None
     outcome: bool  # `observed` was passed, even as None
     observed: np.ndarray | None  # NaN where missing
+    density: Node | PyxmcError  # the log density of each event, or why there is none
 
 
 @dataclass(frozen=True, eq=False)

@@ -70,6 +70,14 @@ def test_a_function_that_changes_its_argument_does_so_afresh_after_pickling():
     assert model.call.args[0].tolist() == [5]
 
 
+def test_a_custom_density_sees_a_loop_variable_as_it_was_on_its_line(density_at):
+    with px.Model() as model:
+        mu = px.Flat("mu")
+        for weight in (1, 10):
+            px.CustomDist(f"y{weight}", logp=lambda y: weight * (y - mu), observed=2)  # noqa: B023
+    assert density_at(model, mu=1) == 11
+
+
 def test_a_model_built_under_with_says_how_to_make_it_picklable():
     with pytest.raises(pickle.PicklingError, match=r"@px\.model"):
         pickle.dumps(px.Model())
