@@ -161,7 +161,5 @@ class NormalMixture(Mixture):
     -1.4189
     """
 
-    def _parameters(  # type: ignore[override]
-        self, w: Value, mu: Value, sigma: Value = None, tau: Value = None
-    ) -> Mapping[str, Any]:
+    def _parameters(self, w: Value, mu: Value, sigma: Value = None, tau: Value = None) -> Mapping[str, Any]:
         return super()._parameters(w, Normal.dist(mu, sigma, tau))

@@ -191,8 +191,8 @@ class LKJCholeskyCov(Wrapper):
 
     def _typical(self) -> Value:
         rows, columns = np.tril_indices(self.n)
-        stds = self.sd_dist.typical()
-        stds = 1.0 if stds is None else math.broadcast_to(stds, (*self.batch_shape, self.n))[..., rows]
+        point = self.sd_dist.typical()
+        stds = 1.0 if point is None else math.broadcast_to(point, (*self.batch_shape, self.n))[..., rows]
         return math.where(rows == columns, stds, 0.0)
 
     def _named(self, name: str, value: Tensor, model: Registry) -> Any:

@@ -132,7 +132,7 @@ class HiddenMarkov(Wrapper):
     def _logp(self, x: Tensor) -> Value:
         length = self._length()
         if self._listed:
-            logp = sum(part.logp(x[..., column, None]) for column, part in enumerate(self.emissions))
+            logp: Value = sum(part.logp(x[..., column, None]) for column, part in enumerate(self.emissions))
         else:
             logp = self.emissions.logp(math.expand_dims(x, -1 - len(self._row_shape)))
         logp = math.broadcast_to(logp, (*logp.shape[:-2], length, self.states))

@@ -40,10 +40,14 @@ def on_demand(needed: Node, function: Callable[..., Node], args: Sequence[Node])
 def _once_if(function: Function, values: Sequence[Node]) -> list[Node]:
     """A loop of one step or none, as the first value says."""
     needed, *args = values
-    start = [needed, *map(graph.zeros_like, function.outputs)]
-    return graph.while_loop(
-        lambda carry: carry[0], lambda _: [graph.literal(False), *function(*args)], start
-    )[1:]
+
+    def step(carry: Sequence[Node]) -> list[Node]:
+        # Tied to the carry, or the work would be moved out of the loop and always done.
+        return [graph.literal(False), *function(*(graph.where(carry[0], arg, 0.0) for arg in args))]
+
+    return graph.while_loop(lambda carry: carry[0], step, [needed, *map(graph.zeros_like, function.outputs)])[
+        1:
+    ]
 
 
 def _differentiable_once_if(function: Function, values: Sequence[Node]) -> list[Node]:
