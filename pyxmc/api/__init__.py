@@ -1,0 +1,1 @@
+"""The entry points that join the layers below."""
