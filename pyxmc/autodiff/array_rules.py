@@ -130,7 +130,9 @@ def _transpose_solve_lower(node: Node, cotangent: Node, linear: Sequence[bool]) 
     solved = g.solve_lower(node.args[0], cotangent, not node.attrs["transposed"])
     # A zero cotangent stays zero even when the matrix, in an untaken branch, is NaN or singular.
     unused = ops.equal(g.reduce_sum(abs(cotangent), [cotangent.ndim - 2]), 0.0)
-    return [None, g.where(g.keep_axes(unused, cotangent.shape, [cotangent.ndim - 2]), 0.0, solved)]
+    # Only NaN is replaced: a cotangent that merely passes through zero still has a derivative.
+    spoilt = g.keep_axes(unused, cotangent.shape, [cotangent.ndim - 2]) & ops.is_nan(solved)
+    return [None, g.where(spoilt, 0.0, solved)]
 
 
 TRANSPOSE_RULES.update(

@@ -11,7 +11,7 @@ from pyxmc.graph import control, gather, linalg, reductions, structure
 from pyxmc.graph import elementwise as ops
 from pyxmc.graph.contraction import CONTRACT, contract
 from pyxmc.graph.function import topological_order
-from pyxmc.graph.leaves import placeholder_like
+from pyxmc.graph.leaves import placeholder
 from pyxmc.graph.node import Node, Op
 from pyxmc.graph.structure import broadcast, move_axis, reshape
 
@@ -62,7 +62,7 @@ def _map_function(
     function: Callable[[list[Node]], Sequence[Node]], args: Sequence[Node], mapped: Sequence[bool], size: int
 ) -> list[Node]:
     inputs = [
-        placeholder_like(structure.index_axis(arg, 0, 0)) if is_mapped else arg
+        placeholder(arg.shape[1:], arg.dtype) if is_mapped else arg
         for arg, is_mapped in zip(args, mapped, strict=True)
     ]
     rows = {row: arg for row, arg in zip(inputs, args, strict=True) if row is not arg}
