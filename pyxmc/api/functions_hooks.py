@@ -59,7 +59,7 @@ _marking = ContextVar("marking", default=False)
 def as_hooks(hooks: Iterable[Hook]) -> tuple[Hook, ...]:
     if not isinstance(hooks, Iterable) or not all(map(callable, hooks := tuple(hooks))):
         raise ModelError(f"hooks must be a list of functions, as in hooks=[rewrite], not {hooks!r}.")
-    return hooks
+    return tuple(hooks)
 
 
 @contextmanager

@@ -58,7 +58,7 @@ def arange(*bounds: float) -> np.ndarray:
     """`np.arange([start,] stop[, step])`. The bounds fix a shape, so they cannot be symbolic."""
     if is_symbolic(bounds):
         raise ModelError("arange needs plain bounds. For a symbolic start, use `start + np.arange(length)`.")
-    return np.arange(*bounds)  # type: ignore[call-overload]
+    return np.arange(*bounds)
 
 
 def _offsets(x: Node) -> Node:

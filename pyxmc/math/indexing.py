@@ -177,9 +177,13 @@ def _as_numbers(indices: Value) -> Value:
     return array.astype(float) if array.dtype == bool else indices
 
 
-def pick_along(x: Node, indices: Value, axis: int) -> Node:
-    """`take_along_axis` of a node."""
-    chosen = graph.as_node(_checked(_read(_as_numbers(indices)), x.shape[axis]))
+def index_node(indices: Value, length: int) -> Node:
+    """Indices into an axis of this length, checked unless they are symbolic."""
+    return graph.as_node(_checked(_read(_as_numbers(indices)), length))
+
+
+def pick_along(x: Node, chosen: Node, axis: int) -> Node:
+    """`take_along_axis` of a node, with indices from `index_node`."""
     if chosen.ndim != x.ndim:
         raise ModelError(f"Indices of shape {chosen.shape} need as many axes as the shape {x.shape} has.")
     return _gather(x, {k: chosen if k == axis else positions(x, k) for k in range(x.ndim)}, 0)
@@ -197,7 +201,7 @@ def take_along_axis(arr: Value, indices: Value, axis: int | None = -1) -> Value:
 
     def taken(x: Node) -> Node:
         x, along = axis_or_flat(x, axis)
-        return pick_along(x, indices, along)
+        return pick_along(x, index_node(indices, x.shape[along]), along)
 
     return _indexed_by(taken, arr, indices)
 

@@ -8,10 +8,11 @@ from collections.abc import Sequence
 from pyxmc import graph
 from pyxmc.errors import ModelError
 from pyxmc.graph import Node, ops
-from pyxmc.math.axes import Axes, several_axes
-from pyxmc.math.indexing import pick_along
+from pyxmc.graph.structure import with_rank
+from pyxmc.math.axes import Axes, one_axis, several_axes
+from pyxmc.math.indexing import index_node, pick_along
 from pyxmc.math.reductions import reduce
-from pyxmc.math.tensor import Tensor, Value, apply, from_node, to_node
+from pyxmc.math.tensor import Value, apply, from_node, to_node
 
 
 def _shift(x: Node, axes: Sequence[int]) -> Node:
@@ -89,16 +90,15 @@ def sparse_cross_entropy(logits: Value, labels: Value) -> Value:
     >>> px.math.sparse_cross_entropy(np.log([[0.5, 0.5], [0.9, 0.1]]), [0, 1])
     array([0.69314718, 2.30258509])
     """
-    x, classes = to_node(logits), to_node(labels)
-    if x.ndim == 0 or math.prod(graph.broadcast_shapes(x.shape[:-1], classes.shape)) > max(
-        math.prod(x.shape[:-1]), classes.size
-    ):
+    x = to_node(logits)
+    classes = index_node(labels, x.shape[one_axis(-1, x.ndim)])
+    rows = graph.broadcast_shapes(x.shape[:-1], classes.shape)
+    if math.prod(rows) > max(math.prod(x.shape[:-1]), classes.size):
         raise ModelError(
             f"Labels of shape {classes.shape} do not match the rows of logits of shape {x.shape}."
         )
-    ndim = max(x.ndim, classes.ndim + 1)
-    x = graph.structure.with_rank(x, ndim)
-    column = graph.structure.with_rank(graph.reshape(classes, (*classes.shape, 1)), ndim)
-    picked = graph.index_axis(pick_along(x, Tensor(column), ndim - 1), ndim - 1, 0)
+    ndim = len(rows) + 1
+    x, column = with_rank(x, ndim), with_rank(graph.reshape(classes, (*classes.shape, 1)), ndim)
+    picked = graph.reshape(pick_along(x, column, ndim - 1), rows)
     last = [ndim - 1]
     return from_node(_log_of_shifted_sum(x, last) - (picked - _shift(x, last)), [logits, labels])

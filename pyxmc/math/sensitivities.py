@@ -49,6 +49,7 @@ class System:
             for part, slope in enumerate(self.slopes(just_after(start), *values)):
                 changes[part] = add_tangents(changes[part], -ops.scale(d_start, slope))
         moving = {k: change for k, change in enumerate(changes) if change is not None and change.size}
+        d_paths: list[Tangent]
         paths, d_paths = (
             self._along(primals, moving) if moving else (self.paths(primals), [None] * self.parts)
         )

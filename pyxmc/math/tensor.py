@@ -55,9 +55,7 @@ class Tensor:
     """
 
     __slots__ = ("__weakref__", "node")
-    # Masked arrays and pandas objects on the left of an operator then leave it to us.
-    __array_priority__ = 1000
-    __pandas_priority__ = 5000
+    __pandas_priority__ = 5000  # a Series on the left of an operator then leaves it to us
 
     def __init__(self, node: Node) -> None:
         self.node = node
@@ -183,8 +181,8 @@ class Tensor:
     def __array__(self, dtype: Any = None, copy: Any = None) -> NoReturn:
         raise ModelError(
             f"{self!r} is symbolic, so it cannot become a NumPy array. Use px.math.stack to build an array, "
-            "px.math.take(array, index) to index a plain one, px.math.dot(frame, x) to multiply a DataFrame, "
-            "or px.custom_call for a function that needs numbers."
+            "px.math.take(array, index) to index a plain one, px.math.dot(frame, x) for `frame @ x`, "
+            "px.math.multiply and its kin beside a masked array, or px.custom_call for other code."
         )
 
     def __setitem__(self, key: Any, value: Value) -> NoReturn:
