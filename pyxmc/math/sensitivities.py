@@ -49,10 +49,7 @@ class System:
             for part, slope in enumerate(self.slopes(just_after(start), *values)):
                 changes[part] = add_tangents(changes[part], -ops.scale(d_start, slope))
         moving = {k: change for k, change in enumerate(changes) if change is not None and change.size}
-        d_paths: list[Tangent]
-        paths, d_paths = (
-            self._along(primals, moving) if moving else (self.paths(primals), [None] * self.parts)
-        )
+        paths, d_paths = self._along(primals, moving)
         if d_times is not None:
             rows = self.slopes.inputs[: 1 + self.parts]
             at_one_time = self.slopes(*rows, *values[self.parts :])
@@ -64,6 +61,8 @@ class System:
 
     def _along(self, primals: Sequence[Node], moving: dict[int, Node]) -> tuple[list[Node], list[Tangent]]:
         """The paths and their tangents, given those of some of the initial state and the parameters."""
+        if not moving:
+            return self.paths(primals), [None] * self.parts
         start, times, *values = primals
         direction = graph.concatenate(*(graph.reshape(dx, (dx.size,)) for dx in moving.values()), axis=0)
         count = direction.size
