@@ -75,6 +75,13 @@ def with_custom_jvp(
     return results(CUSTOM.build(*args, *captured, body=body, rule=custom, types=types_of(body.outputs)))
 
 
+def inline_custom(node: Node) -> Node | None:
+    """The rewrite that drops custom rules, for a graph that will not be differentiated again."""
+    if node.op is RESULT and (source := node.args[0]).op is CUSTOM:
+        return source.attrs["body"](*source.args)[node.attrs["position"]]
+    return None
+
+
 @dataclass(frozen=True, eq=False)
 class CustomRule:
     """A JVP rule for the first `count` arguments of a node. The others are what its body captured."""

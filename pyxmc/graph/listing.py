@@ -7,10 +7,15 @@ from functools import cache
 from pyxmc.graph.elementwise import Elementwise
 from pyxmc.graph.function import Function
 from pyxmc.graph.leaves import DATA, placeholder
+from pyxmc.graph.node import Node
 
 
-def listing(function: Function, indent: str = "") -> str:
+def listing(function: Function) -> str:
     """One line a node. Two functions with equal listings differ only in their data and Python calls."""
+    return _listing(function, "", {})
+
+
+def _listing(function: Function, indent: str, data: dict[Node, int]) -> str:
     names = {node: f"x{position}" for position, node in enumerate(function.inputs)}
     signature = ", ".join(f"{names[node]}: {node.dtype.value}{list(node.shape)}" for node in function.inputs)
     lines = [f"function({signature})"]
@@ -19,9 +24,11 @@ def listing(function: Function, indent: str = "") -> str:
             continue
         names[node] = f"v{len(names)}"
         parts = [names[arg] for arg in node.args]
-        if node.op is not DATA:
+        if node.op is DATA:
+            parts.append(str(data.setdefault(node, len(data))))
+        else:
             for key, value in node.attrs.items():
-                shown = listing(value, indent + "    ") if isinstance(value, Function) else value
+                shown = _listing(value, indent + "    ", data) if isinstance(value, Function) else value
                 parts.append(f"{key}={shown}")
         name = _full_name(node.op) if isinstance(node.op, Elementwise) else node.op.name
         lines.append(f"  {names[node]}: {node.dtype.value}{list(node.shape)} = {name}({', '.join(parts)})")
@@ -35,4 +42,4 @@ def _full_name(op: Elementwise) -> str:
     if op.decompose is None or getattr(op.decompose, "__module__", "").startswith("pyxmc."):
         return op.name
     inputs = tuple(placeholder((), dtype) for dtype in op.takes)
-    return f"{op.name}[{listing(Function(inputs, (op.decompose(*inputs),)), '    ')}]"
+    return f"{op.name}[{listing(Function(inputs, (op.decompose(*inputs),)))}]"

@@ -46,7 +46,9 @@ class Node:
     __slots__ = ("__weakref__", "args", "attrs", "constant", "dtype", "op", "shape", "size")
     __array_ufunc__ = None  # NumPy then leaves `array + node` to `__radd__`
 
-    def __init__(self, op: Op, args: tuple[Node, ...], shape: Shape, dtype: DType, attrs: dict[str, Any]) -> None:
+    def __init__(
+        self, op: Op, args: tuple[Node, ...], shape: Shape, dtype: DType, attrs: dict[str, Any]
+    ) -> None:
         self.op = op
         self.args = args
         self.shape = shape

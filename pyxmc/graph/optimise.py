@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pyxmc.graph import elementwise as ops
 from pyxmc.graph.contraction import CONTRACT
-from pyxmc.graph.control import CUSTOM, RESULT
+from pyxmc.graph.control import inline_custom
 from pyxmc.graph.function import Function, rewrite, substitute, topological_order
 from pyxmc.graph.gather import ARANGE, TAKE
 from pyxmc.graph.interpreter import evaluate
@@ -34,16 +34,8 @@ def optimise(function: Function) -> Function:
             raise_unbound(node.attrs["name"])
     outputs = list(function.outputs)
     if any(node.dtype is TUPLE for node in function.order):
-        outputs = rewrite(outputs, _inline_custom)
+        outputs = rewrite(outputs, inline_custom)
     return Function(function.inputs, tuple(_relax_zero_wins(hoist(outputs))))
-
-
-def _inline_custom(node: Node) -> Node | None:
-    if node.op is RESULT and (source := node.args[0]).op is CUSTOM:
-        body = source.attrs["body"]
-        inputs = dict(zip(body.inputs, source.args, strict=True))
-        return substitute([body.outputs[node.attrs["position"]]], inputs)[0]
-    return None
 
 
 def hoist(outputs: list[Node]) -> list[Node]:

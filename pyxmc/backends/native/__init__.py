@@ -1,0 +1,1 @@
+"""The native backend: loop IR to machine code, through LLVM."""

@@ -1,0 +1,137 @@
+"""A function of the graph as machine code."""
+
+from __future__ import annotations
+
+import ctypes
+import math
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+
+from pyxmc import graph
+from pyxmc.backends.cache import Entry, cache_key, cached
+from pyxmc.backends.native import machine_code
+from pyxmc.backends.native.renderer import Processor, render
+from pyxmc.graph import Function, Node
+from pyxmc.loops import ir
+from pyxmc.loops.builder import Builder
+from pyxmc.loops.lowering import Lowering
+from pyxmc.loops.prepare import prepare, python_calls
+from pyxmc.loops.storage import Array, aligned_zeros, pack_data
+
+load = lru_cache(maxsize=64)(machine_code.LoadedCode)
+
+
+class NativeFunction:
+    def __init__(self, function: Function, processor: Processor) -> None:
+        self._function = function = prepare(function, cooperative=False)
+        self._processor = processor
+        key = cache_key("native", machine_code.target_description(processor), graph.listing(function))
+        entry = cached(key, self._build)
+        self.code = load(entry.code, processor)
+        self._scratch: int = entry.metadata["scratch"]
+        self._data = [
+            pack_data(function, entry.metadata["data"], region) for region in (ir.CONSTANTS, ir.INDICES)
+        ]
+        self._calls = python_calls(function)
+        self._idle: list[_Call] = []
+
+    def _render(self) -> tuple[str, dict[str, object]]:
+        function, b = self._function, Builder()
+        nodes = (*function.inputs, *function.outputs)
+        regions = [ir.Region(f"argument{number}") for number in range(len(nodes))]
+        arrays = [
+            Array.row_major(ir.Buffer(n.size, region), n.shape)
+            for n, region in zip(nodes, regions, strict=True)
+        ]
+        lowering = Lowering(b, function, cooperative=False)
+        lowering.run(arrays[: len(function.inputs)], arrays[len(function.inputs) :])
+        program = ir.Program(
+            (*regions, ir.CONSTANTS, ir.INDICES, ir.SCRATCH), b.body, b.constant(True, ir.BOOL)
+        )
+        source, scratch = render(program, self._processor)
+        return source, {"scratch": scratch, "data": lowering.pool.placements}
+
+    def _build(self) -> Entry:
+        source, metadata = self._render()
+        return Entry(machine_code.compile_object(source, self._processor), metadata)
+
+    def source(self) -> str:
+        """The LLVM IR."""
+        return self._render()[0]
+
+    def assembly(self) -> str:
+        return machine_code.assembly(self.source(), self._processor)
+
+    def workspace(self) -> Workspace:
+        return Workspace(self._data, self._scratch, self._calls)
+
+    def __call__(self, *arguments: np.ndarray) -> list[np.ndarray]:
+        try:
+            call = self._idle.pop()  # each thread has its own buffers
+        except IndexError:
+            call = _Call(self._function, self.workspace())
+        for buffer, argument in zip(call.inputs, arguments, strict=True):
+            buffer[...] = argument
+        self.code.call(call.address, 0)
+        call.workspace.raise_failure()
+        results = [buffer.astype(dtype) for buffer, dtype in call.outputs]
+        self._idle.append(call)
+        return results
+
+
+class Workspace:
+    """What one thread needs to run a function, besides its arguments: the rest of its table of addresses."""
+
+    def __init__(self, data: Sequence[np.ndarray], scratch: int, calls: Sequence[Node]) -> None:
+        self._arrays = [*data, aligned_zeros((max(scratch, 1),))]
+        self._failures: list[BaseException] = []
+        self._callbacks = [_callback(node, self._failures) for node in calls]
+        self.addresses = [array.ctypes.data for array in self._arrays]
+        for callback in self._callbacks:
+            self.addresses += [ctypes.cast(callback, ctypes.c_void_p).value or 0, 0]
+
+    def raise_failure(self) -> None:
+        """An exception cannot pass through machine code, so that of a Python call waits until here."""
+        if self._failures:
+            raise self._failures.pop()
+
+
+class _Call:
+    def __init__(self, function: Function, workspace: Workspace) -> None:
+        self.workspace = workspace
+        self.inputs = [aligned_zeros(node.shape) for node in function.inputs]
+        self.outputs = [
+            (aligned_zeros(n.shape), bool if n.dtype is graph.BOOL else float) for n in function.outputs
+        ]
+        buffers = [*self.inputs, *(buffer for buffer, _ in self.outputs)]
+        self._table = np.array([*(buffer.ctypes.data for buffer in buffers), *workspace.addresses], np.uintp)
+        self.address = self._table.ctypes.data
+
+
+def _callback(node: Node, failures: list[BaseException]) -> ctypes._CFuncPtr:
+    shapes = [arg.shape for arg in node.args] + [shape for shape, _ in node.attrs["types"]]
+
+    def run(_: object, table: int) -> int:
+        addresses = (ctypes.c_size_t * len(shapes)).from_address(table)
+        arrays = [
+            np.frombuffer((ctypes.c_double * math.prod(shape)).from_address(address)).reshape(shape)
+            for shape, address in zip(shapes, addresses, strict=True)
+        ]
+        outputs = arrays[len(node.args) :]
+        values: Sequence[object] = [math.nan] * len(outputs)
+        if not failures:
+            try:
+                pairs = zip(arrays, node.args, strict=False)
+                with np.errstate(all="ignore"):
+                    values = node.attrs["call"](
+                        *(x != 0 if arg.dtype is graph.BOOL else x for x, arg in pairs)
+                    )
+            except BaseException as error:
+                failures.append(error)
+        for output, value in zip(outputs, values, strict=True):
+            output[...] = value
+        return 0
+
+    return machine_code.ENTRY_POINT(run)

@@ -1,0 +1,119 @@
+"""Values across the lanes of a vectorised loop, and the loads and stores that they allow."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from pyxmc.backends.native.instructions import Text, constant, spell
+from pyxmc.loops.ir import BOOL, F64, INT, Type
+
+
+@dataclass(frozen=True, slots=True)
+class Operand:
+    """With a `stride`, `name` is a scalar and lane k holds it plus k strides. With none, it is a vector."""
+
+    name: str
+    type: Type
+    stride: int | None = 0
+    number: object = None  # if it is a constant
+
+
+class Lanes:
+    """The lanes now running: `width` of them, of which only those in `mask` may touch memory."""
+
+    def __init__(self, text: Text, width: int = 1, mask: str | None = None) -> None:
+        self.text, self.width, self.mask = text, width, mask
+
+    def vector(self, x: Operand) -> str:
+        t, width = self.text, self.width
+        if width == 1 or x.stride is None:
+            return x.name
+        spread = t.splat(x.name, x.type, width) if x.number is None else constant(x.number, x.type, width)
+        if x.stride == 0:
+            return spread
+        steps = ", ".join(f"i64 {lane * x.stride}" for lane in range(width))
+        return t.let(f"add {spell(INT, width)} {spread}, <{steps}>")
+
+    def masked(self, type: Type, active: str, otherwise: str) -> str:
+        if self.mask is None:
+            return active
+        spelled = spell(type, self.width)
+        return self.text.let(
+            f"select {spell(BOOL, self.width)} {self.mask}, {spelled} {active}, {spelled} {otherwise}"
+        )
+
+    def narrowed(self, condition: str) -> Lanes:
+        return Lanes(self.text, self.width, self.masked(BOOL, condition, "zeroinitializer"))
+
+    def any(self) -> str:
+        width = self.width
+        return self.text.call(f"vector.reduce.or.v{width}i1", "i1", self._mask_argument())
+
+    def _mask_argument(self) -> tuple[str, str]:
+        return spell(BOOL, self.width), self.mask or constant(True, BOOL, self.width)
+
+    def _pointers(self, element: str, base: str, index: Operand) -> tuple[str, str]:
+        offsets = f"{spell(INT, self.width)} {self.vector(index)}"
+        return spell("ptr", self.width), self.text.let(f"getelementptr {element}, ptr {base}, {offsets}")
+
+    def _pointer(self, element: str, base: str, index: str) -> str:
+        return self.text.let(f"getelementptr {element}, ptr {base}, i64 {index}")
+
+    def load(self, base: str, index: Operand, type: Type) -> Operand:
+        t, width = self.text, 1 if index.stride == 0 else self.width
+        element, suffix, size = ("double", "f64", "8") if type is F64 else ("i32", "i32", "4")
+        vector = spell(element, width)
+        rest = (("i32", size), self._mask_argument(), (vector, "zeroinitializer"))
+        if index.stride == 0 or (index.stride == 1 and self.mask is None):
+            name = t.let(f"load {vector}, ptr {self._pointer(element, base, index.name)}, align {size}")
+        elif index.stride == 1:
+            pointer = ("ptr", self._pointer(element, base, index.name))
+            name = t.call(f"masked.load.v{width}{suffix}.p0", vector, pointer, *rest)
+        else:
+            name = t.call(
+                f"masked.gather.v{width}{suffix}.v{width}p0",
+                vector,
+                self._pointers(element, base, index),
+                *rest,
+            )
+        if type is INT:
+            name = t.let(f"sext {vector} {name} to {spell(INT, width)}")
+        return Operand(name, type, 0 if width == 1 else None)
+
+    def store(self, base: str, index: Operand, value: Operand) -> None:
+        t, width = self.text, self.width
+        vector = (spell(F64, width), self.vector(value))
+        rest = (("i32", "8"), self._mask_argument())
+        if width == 1 or (index.stride == 1 and self.mask is None):
+            t.do(f"store {' '.join(vector)}, ptr {self._pointer('double', base, index.name)}, align 8")
+        elif index.stride == 1:
+            t.call(
+                f"masked.store.v{width}f64.p0",
+                "void",
+                vector,
+                ("ptr", self._pointer("double", base, index.name)),
+                *rest,
+            )
+        else:
+            t.call(
+                f"masked.scatter.v{width}f64.v{width}p0",
+                "void",
+                vector,
+                self._pointers("double", base, index),
+                *rest,
+            )
+
+    def accumulate(self, base: str, index: Operand, value: Operand) -> None:
+        t, width = self.text, self.width
+        if width == 1 or index.stride:  # no two lanes meet
+            old = self.load(base, index, F64).name
+            total = t.let(f"fadd {spell(F64, width)} {old}, {self.vector(value)}")
+            self.store(base, index, Operand(total, F64, None))
+            return
+        # Lanes that are off add zero to the first element.
+        places = self.masked(INT, self.vector(index), "zeroinitializer")
+        values = self.masked(F64, self.vector(value), "zeroinitializer")
+        for lane in range(width):
+            place = t.let(f"extractelement {spell(INT, width)} {places}, i64 {lane}")
+            term = t.let(f"extractelement {spell(F64, width)} {values}, i64 {lane}")
+            Lanes(t).accumulate(base, Operand(place, INT), Operand(term, F64))

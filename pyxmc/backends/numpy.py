@@ -1,0 +1,96 @@
+"""The reference backend: it interprets the graph, and runs the kernel as the Python that it is."""
+
+from __future__ import annotations
+
+import time
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from pyxmc import graph
+from pyxmc.backends.host_state import HostState
+from pyxmc.backends.protocol import ChainPlan, Executable
+from pyxmc.errors import BackendError
+from pyxmc.graph import Function
+from pyxmc.loops.records import HostRecords
+
+_TICKS_A_TURN = 16
+_SECONDS_A_RUN = 0.2
+
+
+class NumpyBackend:
+    name = "numpy"
+
+    def compile(self, function: Function) -> Executable:
+        return _Interpreted(graph.optimise(function))
+
+    def start(self, plan: ChainPlan) -> PythonChains:
+        return PythonChains(plan, self.compile(plan.density))
+
+
+class _Interpreted:
+    def __init__(self, function: Function) -> None:
+        self._function = function
+        self._interpreter = graph.Interpreter(function)
+
+    def __call__(self, *arguments: np.ndarray) -> list[np.ndarray]:
+        return [np.array(value) for value in self._interpreter(*arguments)]
+
+    def source(self) -> str:
+        return graph.listing(self._function)
+
+
+class PythonChains(HostState):
+    """Runs the kernel in Python round any compiled density, one chain after another.
+
+    A backend that can only compile functions returns this from `start`.
+    """
+
+    device = "cpu"
+    layout = "sequential"
+
+    def __init__(self, plan: ChainPlan, density: Executable) -> None:
+        if plan.layout is not None:
+            raise BackendError(f"layout={plan.layout!r} is for the vulkan backend.")
+        super().__init__(plan)
+        self._kernel = plan.kernel
+        self._executable = density
+
+    def _density(self, point: np.ndarray, gradient: np.ndarray) -> float:
+        value, gradient[:] = self._executable(point)
+        return np.float64(value)
+
+    def run(self) -> bool:
+        deadline = time.perf_counter() + _SECONDS_A_RUN
+        settings = _as_object(self.settings, 0)
+        states = [_as_object(self.chains, chain) for chain in range(len(self.traces))]
+        pending = list(range(len(states)))
+        with np.errstate(all="ignore"):
+            while pending and time.perf_counter() < deadline:
+                pending = [
+                    chain
+                    for chain in pending
+                    if not self._kernel.run(
+                        states[chain], settings, self.traces[chain], self._density, _TICKS_A_TURN
+                    )
+                ]
+        for name, field in self.chains.fields.items():
+            if not field.axes:
+                self.chains.field(name)[:] = [getattr(state, name) for state in states]
+        return not pending
+
+    def close(self) -> None:
+        """There is nothing to release."""
+
+
+def _as_object(records: HostRecords, number: int) -> Any:
+    """One record, with its arrays as views and its scalars as copies."""
+    return SimpleNamespace(
+        **{
+            name: records.field(name)[number]
+            if field.axes
+            else field.python_type(records.field(name)[number])
+            for name, field in records.fields.items()
+        }
+    )

@@ -1,0 +1,134 @@
+"""Where the elements of a node come from: a value, a buffer, or the pool of a function's data."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from pyxmc.errors import BackendError
+from pyxmc.graph import Function, Node, Shape
+from pyxmc.graph.leaves import DATA
+from pyxmc.loops import ir
+from pyxmc.loops.builder import Builder, Scalar
+from pyxmc.loops.indices import ZERO, Index, Position, flatten, longest_axis, strides_of
+from pyxmc.loops.ir import Buffer, Value
+
+type Source = Callable[[Position], Value]
+
+_ALIGNMENT = 8  # elements: a cache line, and the widest vector
+_MOST_ELEMENTS = 2**31 - 1  # indices are 32 bits wide on a GPU
+
+
+def aligned(count: int) -> int:
+    return -(-count // _ALIGNMENT) * _ALIGNMENT
+
+
+@dataclass(frozen=True)
+class Array:
+    """A strided view of a buffer."""
+
+    buffer: Buffer
+    shape: Shape
+    strides: tuple[int, ...]
+    start: Index = ZERO
+
+    @staticmethod
+    def row_major(buffer: Buffer, shape: Shape) -> Array:
+        return Array(buffer, shape, strides_of(shape))
+
+    @staticmethod
+    def temporary(shape: Shape, contiguous: int | None = None) -> Array:
+        """New storage, by default laid out along the axis that loops over it will use."""
+        if (size := math.prod(shape)) > _MOST_ELEMENTS:
+            raise BackendError(
+                f"An array of shape {shape} is too large: the limit is {_MOST_ELEMENTS} elements."
+            )
+        if contiguous is None and shape:
+            contiguous = longest_axis(shape)
+        return Array(Buffer(size), shape, strides_of(shape, contiguous))
+
+    def address(self, b: Builder, position: Position) -> Value:
+        return (self.start + flatten(position, self.strides)).emit(b)
+
+    def load(self, b: Builder, position: Position) -> Value:
+        return b.load(self.buffer, self.address(b, position))
+
+    def store(self, b: Builder, position: Position, value: Scalar, accumulate: bool = False) -> None:
+        b.store(self.buffer, self.address(b, position), value, accumulate)
+
+    def source(self, b: Builder, type: ir.Type) -> Source:
+        """Its elements, given that it is not written again at the current depth or inside it."""
+        depth = b.depth
+        return lambda position: b.convert(b.load(self.buffer, self.address(b, position), depth), type)
+
+    def part(self, axis: int, start: int, length: int) -> Array:
+        shape = (*self.shape[:axis], length, *self.shape[axis + 1 :])
+        return replace(self, shape=shape, start=self.start + start * self.strides[axis])
+
+    def at(self, leading: Sequence[Index]) -> Array:
+        """The view at a position of the leading axes."""
+        count = len(leading)
+        start = self.start + flatten(leading, self.strides[:count])
+        return Array(self.buffer, self.shape[count:], self.strides[count:], start)
+
+
+def data_nodes(function: Function) -> list[Node]:
+    """The data of a function and of its loops' bodies, in the order of its listing."""
+    found: dict[Node, None] = {}
+    for node in function.order:
+        if node.op is DATA:
+            found[node] = None
+        elif "body" in node.attrs:
+            found |= dict.fromkeys(data_nodes(node.attrs["body"]))
+    return list(found)
+
+
+class DataPool:
+    """Gives each data node a place in the constants or the indices, in each layout that a loop wants."""
+
+    def __init__(self, function: Function) -> None:
+        self._numbers = {node: number for number, node in enumerate(data_nodes(function))}
+        self._arrays: dict[tuple[Node, ir.Region], dict[int | None, Array]] = {}
+        self._sizes = {ir.CONSTANTS: 0, ir.INDICES: 0}
+        # As JSON, for the cache: [data node's number, region, contiguous axis, offset].
+        self.placements: list[list[Any]] = []
+
+    def element(self, b: Builder, node: Node, position: Position, region: ir.Region = ir.CONSTANTS) -> Value:
+        layouts = self._arrays.setdefault((node, region), {})
+        axis = next((axis for axis, index in enumerate(position) if index.uses(b.lane)), None)
+        if axis is None:
+            axis = next(iter(layouts), longest_axis(node.shape) if node.shape else None)
+        if axis not in layouts:
+            offset = self._sizes[region]
+            self._sizes[region] += aligned(node.size)
+            if self._sizes[region] > _MOST_ELEMENTS:
+                raise BackendError(f"The data are too large: the limit is {_MOST_ELEMENTS} elements.")
+            self.placements.append([self._numbers[node], region.name, axis, offset])
+            layouts[axis] = Array(Buffer(node.size, region, offset), node.shape, strides_of(node.shape, axis))
+        return b.load(layouts[axis].buffer, layouts[axis].address(b, position), settled_at=0)
+
+
+def aligned_zeros(shape: Shape, dtype: type = np.float64) -> np.ndarray:
+    """A zeroed array that starts on a cache line."""
+    width, size = np.dtype(dtype).itemsize, math.prod(shape)
+    block = np.zeros(size + 64 // width, dtype)
+    start = -block.ctypes.data % 64 // width
+    return block[start : start + size].reshape(shape)
+
+
+def pack_data(function: Function, placements: Sequence[Sequence[Any]], region: ir.Region) -> np.ndarray:
+    """The contents of the constants or the indices, as a `DataPool` laid them out."""
+    arrays = [node.attrs["payload"].array for node in data_nodes(function)]
+    mine = [
+        (arrays[number], axis, offset) for number, name, axis, offset in placements if name == region.name
+    ]
+    size = max((offset + array.size for array, _, offset in mine), default=1)
+    packed = aligned_zeros((size,), np.float64 if region.type is ir.F64 else np.int32)
+    for array, axis, offset in mine:
+        moved = array if axis is None or axis == array.ndim - 1 else np.moveaxis(array, axis, -1)
+        packed[offset : offset + array.size].reshape(moved.shape)[...] = moved
+    return packed

@@ -1,0 +1,4 @@
+// A kick of any length.
+double momentum_step(double p, double eps, double grad) {
+    return fma(eps, grad, p);
+}
