@@ -62,7 +62,8 @@ def rewrite(outputs: Sequence[Node], rule: Callable[[Node], Node | None]) -> lis
         args = tuple([new[arg] for arg in node.args])
         body = node.attrs.get("body")
         if body is not None and (rewritten := tuple(rewrite(body.outputs, rule))) != body.outputs:
-            rebuilt = node.op.build(*args, **{**node.attrs, "body": Function(body.inputs, rewritten)})
+            closed, captured = close_over(body.inputs, rewritten)  # the rule may have brought in data
+            rebuilt = node.op.build(*args, *captured, **{**node.attrs, "body": closed})
         else:
             rebuilt = node.rebuilt(args)
         replacement = rule(rebuilt)
