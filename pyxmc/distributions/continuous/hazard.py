@@ -143,7 +143,7 @@ class Pareto(Distribution):
         return constraints.greater_than(self.m, closed=True)
 
     def _logp(self, x: Tensor) -> Value:
-        return -self.alpha * _log_scaled(x, self.m) - math.log(x) + math.log(self.alpha)
+        return -self.alpha * log_ratio(x, self.m) - math.log(x) + math.log(self.alpha)
 
     def _logcdf(self, x: Tensor) -> Value:
         return math.log1mexp(self._logccdf(x))
