@@ -35,9 +35,9 @@ class _Factors:
         return x.rebuilt((self.take_from(a, depth - 1), self.take_from(b, depth - 1)))
 
 
-def factored(linear: Callable[..., Node], *operands: Node) -> Node:
+def factored(linear: Callable[..., Node], *operands: Node, zero_wins: bool = False) -> Node:
     """`linear(*operands)` for a function that is linear in each, with their scalar factors applied last."""
-    factors = _Factors([])
+    factors = _Factors([], zero_wins)
     result = linear(*(factors.take_from(x, _DEPTH) if x.size > 1 else x for x in operands))
     product = ops.scale if factors.zero_wins else ops.multiply
     coefficient = literal(1.0)

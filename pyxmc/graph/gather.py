@@ -46,7 +46,9 @@ def scatter_add(updates: Node, index: Node, length: int) -> Node:
         return full(shape, 0.0)
     in_range = _in_range(index, length)
     return factored(
-        lambda rest: make(SCATTER_ADD, (rest, index), shape, FLOAT, length=length, in_range=in_range), updates
+        lambda rest: make(SCATTER_ADD, (rest, index), shape, FLOAT, length=length, in_range=in_range),
+        updates,
+        zero_wins=True,  # a row that gets no update is zero, whatever the factor
     )
 
 

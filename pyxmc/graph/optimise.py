@@ -76,7 +76,8 @@ def _is_tame(node: Node, arguments_are: bool) -> bool:
     if node.op is DATA:
         return node.attrs["payload"].finite
     if node.op is LITERAL:
-        return bool(abs(float(node.attrs["value"])) < float("inf"))
+        # Zeros pad the cotangent of a slice, and what lies outside a slice is as good as an untaken branch.
+        return 0 < abs(float(node.attrs["value"])) < float("inf")
     if node.op is TAKE:
         return arguments_are and node.attrs["in_range"]
     if isinstance(node.op, ops.Elementwise) and node.op.bounded:

@@ -1,0 +1,175 @@
+"""`px.sample`."""
+
+from __future__ import annotations
+
+import os
+import secrets
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from pyxmc.api.density import logp_and_gradient
+from pyxmc.api.progress import ProgressBar
+from pyxmc.backends import Backend, get_backend
+from pyxmc.errors import ModelError, SamplingError
+from pyxmc.inference.blas import one_blas_thread
+from pyxmc.inference.options import Options
+from pyxmc.inference.sampling import Samples, Target, run_nuts
+from pyxmc.modelling import JointDensity, Model, joint_density
+from pyxmc.modelling.coordinates import reject_unknown_names
+from pyxmc.results import Labelled, build_tree, warn_of_problems
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+type Init = Mapping[str, Any] | Sequence[Mapping[str, Any]] | None
+
+
+def sample(
+    model: Model,
+    draws: int = 1000,
+    *,
+    tune: int | None = None,
+    chains: int = 4,
+    cores: int | None = None,
+    seed: int | None = None,
+    backend: str | Backend | None = None,
+    sampler: str = "nuts",
+    metric: str = "auto",
+    target_accept: float | None = None,
+    max_treedepth: int = 10,
+    init: Init = None,
+    var_names: Iterable[str] | None = None,
+    thin: int = 1,
+    rewrites: bool = True,
+    device: int | str | None = None,
+    layout: str | None = None,
+    progress: bool = True,
+) -> xr.DataTree:
+    """Draw from a model's posterior with NUTS.
+
+    Parameters
+    ----------
+    model
+        The model, with its data.
+    draws, thin
+        Each chain makes `draws` draws after warm-up and keeps ``draws // thin`` of them.
+    tune
+        Draws of warm-up. By default it lasts until it has settled.
+    chains, cores
+        How many chains, and how many threads the native backend may use (by default, all cores).
+    seed
+        From 0 to 2**63 - 1. The draws do not depend on `cores`. By default a new one, kept in the attrs.
+    backend
+        "numpy", "native", "vulkan", "auto" or a backend object. By default PYXMC_BACKEND, else "auto".
+    sampler
+        "nuts".
+    metric
+        "diag", "low_rank", "dense", or "auto" to choose by predicted cost.
+    target_accept
+        The mean acceptance statistic that warm-up aims for. By default 0.8, raised if there are divergences.
+    max_treedepth
+        A draw takes fewer than ``2**max_treedepth`` gradients.
+    init
+        Starting values by name, for all chains or as a list with an entry for each.
+    var_names
+        The variables to keep. By default all.
+    rewrites
+        Whether the model may be rewritten into a faster one with the same posterior.
+    device, layout
+        For Vulkan: the device's index or part of its name; and "thread" or "workgroup" for each chain.
+    progress
+        Whether a run that lasts shows a progress bar.
+
+    Returns
+    -------
+    xarray.DataTree
+        ArviZ's groups ``posterior``, ``sample_stats``, ``observed_data`` and ``constant_data``.
+
+    Examples
+    --------
+    >>> with px.Model() as model:
+    ...     mu = px.Normal("mu", 0, 10)
+    ...     y = px.Normal("y", mu, 1, observed=[4.2, 5.1, 5.7])
+    >>> fit = px.sample(model, seed=1)
+    >>> fit.posterior["mu"].shape, round(float(fit.posterior["mu"].mean()))
+    ((4, 1000), 5)
+    """
+    if sampler != "nuts":
+        raise SamplingError(f"sampler is {sampler!r}, but the only sampler is 'nuts'.")
+    options = Options(
+        draws=draws,
+        tune=tune,
+        chains=chains,
+        cores=_available_cores() if cores is None else cores,
+        seed=secrets.randbits(63) if seed is None else seed,
+        metric=metric,
+        target_accept=target_accept,
+        max_treedepth=max_treedepth,
+        thin=thin,
+        layout=layout,
+    )
+    chosen = get_backend(backend, device)
+    with one_blas_thread():
+        joint = joint_density(model, rewrites)
+        names = list(
+            joint.names if var_names is None else [var_names] if isinstance(var_names, str) else var_names
+        )
+        reject_unknown_names(names, joint.names)
+        if joint.dim == 0:
+            raise ModelError("The model has no continuous parameter, so there is nothing for NUTS to sample.")
+        target = Target(logp_and_gradient(joint), *_starts(joint, init, options.chains), joint.explain)
+        bar = ProgressBar(options.draws, options.tune, options.chains) if progress else None
+        samples = None
+        try:
+            samples = run_nuts(target, chosen, options, bar)
+        finally:
+            if bar is not None:
+                bar.close(finished=samples is not None)
+        posterior = joint.posterior_draws(samples.points, options.seed, names)
+        labels = {name: tuple(joint.coords.get(dim or "") for dim in joint.dims[name]) for name in posterior}
+        warn_of_problems(posterior, samples.statistics, labels)
+    return _tree(joint, posterior, samples, {"backend": chosen.name, "seed": options.seed})
+
+
+def _available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _starts(joint: JointDensity, init: Init, chains: int) -> tuple[np.ndarray, np.ndarray]:
+    """The centre and the half-width of each chain's starting points."""
+    if init is None or isinstance(init, Mapping):
+        starts = [(joint.start, joint.jitter) if init is None else joint.start_from(init)] * chains
+    elif isinstance(init, list | tuple) and len(init) == chains and all(isinstance(v, Mapping) for v in init):
+        starts = [joint.start_from(values) for values in init]
+    else:
+        raise SamplingError(f"init must be a dict of values by name, or a list of {chains} such dicts.")
+    return np.array([centre for centre, _ in starts]), np.array([jitter for _, jitter in starts])
+
+
+def _tree(
+    joint: JointDensity, posterior: Mapping[str, np.ndarray], samples: Samples, attrs: Mapping[str, str | int]
+) -> xr.DataTree:
+    def labelled(arrays: Mapping[str, np.ndarray], copy: bool) -> dict[str, Labelled]:
+        return {name: Labelled(np.array(x) if copy else x, joint.dims[name]) for name, x in arrays.items()}
+
+    groups = {
+        "posterior": labelled(posterior, copy=False),
+        "sample_stats": {name: Labelled(values) for name, values in samples.statistics.items()},
+        "observed_data": labelled(joint.observed_data, copy=True),
+        "constant_data": labelled(joint.constant_data, copy=True),
+    }
+    details: dict[str, str | int | float] = {
+        "device": samples.device,
+        "layout": samples.layout,
+        "rewrites": ", ".join(joint.rewrites),
+        "metric": samples.adapted.metric,
+        "tuning_steps": samples.adapted.draws,
+        "target_accept": samples.adapted.target_accept,
+        "restarted_chains": samples.adapted.restarted_chains,
+        "gradient_evaluations": samples.gradient_evaluations,
+        "compile_seconds": samples.compile_seconds,
+        "sampling_seconds": samples.sampling_seconds,
+    }
+    return build_tree(groups, joint.coords, {**attrs, **details})

@@ -1,0 +1,168 @@
+"""The three stages of warm-up.
+
+1. Each chain finds its own way in, with short windows, shallow trees and a diagonal metric of its own.
+2. Windows that double in length are pooled across chains into one metric.
+3. The metric is frozen and the step size settles.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from pyxmc.inference.adaptation.choice import MOST_LOW_RANK, Chooser
+from pyxmc.inference.adaptation.metrics import Metric, diagonal_variance
+from pyxmc.inference.adaptation.stragglers import stragglers
+from pyxmc.inference.adaptation.windows import Window, disagree, is_climbing, run_window
+from pyxmc.inference.options import Options
+from pyxmc.inference.runner import Runner
+
+_APPROACH_WINDOW = 10
+_LONGEST_APPROACH = 200
+_APPROACH_DEPTH = 6
+_FIRST_POOLED_WINDOW = 15
+_FIRST_POOLED_DEPTH = 8
+_LONGEST_POOLED_WINDOW = 240
+_ENOUGH_POOLED_DRAWS = 200  # in the last window, over all chains
+_SETTLED_GAIN = 1.3  # a new metric that is predicted to gain less than this ends the stage
+_FINAL_WINDOW = 40
+_RISING_TARGETS = (0.8, 0.9, 0.95, 0.99)
+
+
+@dataclass(frozen=True)
+class Adapted:
+    """What warm-up decided."""
+
+    draws: int
+    metric: str
+    target_accept: float
+    restarted_chains: int
+
+
+class WarmUp:
+    def __init__(self, runner: Runner, options: Options, chooser: Chooser) -> None:
+        self.runner, self.chains, self.options, self.chooser = runner, runner.chains, options, chooser
+        self.target = options.target_accept or _RISING_TARGETS[0]
+        self.restarted = np.zeros(options.chains, bool)
+        self.last: Window | None = None
+        gradient = self.chains.read("chosen_point_gradient")
+        self.variances = 1.0 / np.clip(np.abs(gradient), 1.0, 1e200)  # a row for each chain
+        self.metric: Metric | None = None  # once the chains share one
+
+    def run(self) -> Adapted:
+        step = 0.25 / self.variances.shape[1] ** 0.25
+        self.chains.configure(target_accept=self.target)
+        self.chains.write(
+            inverse_metric=self.variances,
+            step_size=step,
+            shrinkage_target=math.log(10 * step),
+            log_step_average=math.log(step),
+        )
+        tune = self.options.tune
+        with np.errstate(all="ignore"):
+            self._approach(_LONGEST_APPROACH if tune is None else int(0.3 * tune))
+            self._pool(None if tune is None else int(0.85 * tune))
+            self._settle_step_size(tune)
+        kind = "diag" if self.metric is None else self.metric.kind
+        return Adapted(self.runner.draw, kind, self.target, int(self.restarted.sum()))
+
+    def _window(self, draws: int, depth: int | None = None) -> tuple[Window, bool]:
+        """Run a window, and say whether the chains were still climbing in it."""
+        limit = self.options.max_treedepth
+        self.chains.configure(max_depth=min(limit, depth or limit))
+        window = run_window(self.runner, draws, self.options.chains)
+        self.variances = diagonal_variance(window.variance, window.gradient_variance, self.variances)
+        climbing, self.last = is_climbing(window, self.last), window
+        return window, climbing
+
+    def _approach(self, until: int) -> None:
+        climbing = True
+        while climbing and self.runner.draw + _APPROACH_WINDOW <= until:
+            _, climbing = self._window(_APPROACH_WINDOW, _APPROACH_DEPTH)
+            self.chains.write(inverse_metric=self.variances)
+
+    def _pool(self, until: int | None) -> None:
+        """With no `until` it goes on until the metric has settled."""
+        draws = _FIRST_POOLED_WINDOW
+        while (
+            draws <= _LONGEST_POOLED_WINDOW if until is None else until - self.runner.draw >= _APPROACH_WINDOW
+        ):
+            if until is not None and until - self.runner.draw < 3 * draws:
+                draws = until - self.runner.draw  # the next window would not fit
+            window, climbing = self._window(draws, _FIRST_POOLED_DEPTH if self.metric is None else None)
+            behind, old = stragglers(window, self.variances), self.metric
+            new = self._pooled_metric(window, ~behind)
+            self._install(new, window, behind)
+            enough = draws >= 2 * _FIRST_POOLED_WINDOW and draws * (~behind).sum() >= _ENOUGH_POOLED_DRAWS
+            if until is None and old is not None and enough and not (climbing or behind.any()):
+                samples = [rows.reshape(-1, rows.shape[-1]) for rows in (window.points, window.gradients)]
+                # The diagonal is judged, not the directions, which fit the samples that they came from.
+                drift = np.abs(np.log(new.variance / old.variance)).max()
+                gain = self.chooser.cost(old, *samples) / self.chooser.cost(new, *samples)
+                if (gain < _SETTLED_GAIN or drift < 1.0) and not disagree(window, ~behind):
+                    return
+            draws *= 2
+
+    def _pooled_metric(self, window: Window, pooled: np.ndarray) -> Metric:
+        # Variances within chains, so that chains in different modes do not inflate the metric.
+        moments = (
+            variances[pooled].mean(axis=0) for variances in (window.variance, window.gradient_variance)
+        )
+        variance = diagonal_variance(*moments, self.variances[np.argmax(pooled)])
+        return self.chooser.choose(window, pooled, variance)
+
+    def _install(self, metric: Metric, window: Window, behind: np.ndarray) -> None:
+        """Give every chain the metric, and restart those that are behind from where others are."""
+        points = self.chains.read("chosen_point")
+        if behind.any():
+            donors = np.resize(np.flatnonzero(~behind), behind.sum())
+            points[behind] = points[donors]
+            for name in ("step_size", "error_average", "log_step_average"):
+                values = self.chains.read(name)
+                values[behind] = values[donors]
+                self.chains.write(**{name: values})
+            self.restarted |= behind
+        scale = np.sqrt(metric.variance)
+        shift = window.mean[~behind].mean(axis=0) if metric.rank else np.zeros_like(scale)
+        self.chains.configure(rank=metric.rank, shift=shift)
+        if metric.rank:
+            padding = np.zeros((rank_capacity(self.options.metric, len(scale)) - metric.rank, len(scale)))
+            stretches = metric.directions * scale * (np.sqrt(metric.eigenvalues) - 1)[:, None]
+            self.chains.configure(
+                projections=np.concatenate([metric.directions / scale, padding]),
+                stretches=np.concatenate([stretches, padding]),
+            )
+        self.chains.write(inverse_metric=metric.variance)
+        self.runner.move_to(metric.whiten(points - shift) * scale if metric.rank else points)
+        self.metric = metric
+
+    def _settle_step_size(self, tune: int | None) -> None:
+        """With no target from the user, divergences raise it, for as long as there are draws to spare."""
+        higher = [
+            target for target in _RISING_TARGETS if target > self.target and not self.options.target_accept
+        ]
+        draws = max(_FINAL_WINDOW, _ENOUGH_POOLED_DRAWS // self.options.chains)
+        while (left := math.inf if tune is None else tune - self.runner.draw) > 0:
+            self.chains.write(averaged=0.0)
+            may_repeat = tune is None or (higher and left >= 2 * draws)
+            window, _ = self._window(draws if may_repeat else int(left))
+            divergences = self.chains.read("cautious_divergences").sum()
+            if higher and may_repeat and divergences >= max(2, 0.004 * window.draws * self.options.chains):
+                self.target = higher.pop(0)
+                self.chains.configure(target_accept=self.target)
+            elif tune is None:
+                break
+            else:
+                higher.clear()
+        # The mean over chains is less noisy than each one's own. A chain far from it has its reasons.
+        log_steps = self.chains.read("log_step_average")
+        typical = np.abs(log_steps - np.sort(log_steps)[len(log_steps) // 2]) < math.log(2.0)
+        self.chains.write(step_size=np.exp(np.where(typical, log_steps[typical].mean(), log_steps)))
+        self.chains.configure(max_depth=self.options.max_treedepth)
+
+
+def rank_capacity(metric: str, dim: int) -> int:
+    """The most directions that a metric of this kind can have."""
+    return {"diag": 1, "dense": dim}.get(metric, min(dim, MOST_LOW_RANK))

@@ -1,0 +1,61 @@
+"""What the chains report of one window of warm-up."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from pyxmc.inference.nuts import NUTS
+from pyxmc.inference.runner import Runner
+
+_MOST_SAMPLES = 512  # draws and gradients kept of a window, over all chains
+
+
+@dataclass(frozen=True)
+class Window:
+    """Each array has the chains along its first axis. The samples are centred on their own chain's mean."""
+
+    draws: int
+    logp: np.ndarray
+    steps: np.ndarray
+    mean: np.ndarray
+    variance: np.ndarray
+    gradient_variance: np.ndarray
+    points: np.ndarray
+    gradients: np.ndarray
+
+
+def samples_a_chain(chains: int) -> int:
+    return math.ceil(_MOST_SAMPLES / chains)
+
+
+def run_window(runner: Runner, draws: int, chains: int) -> Window:
+    thin = math.ceil(draws / min(samples_a_chain(chains), runner.trace_rows // 2))
+    rows = runner.advance(draws, thin, warming_up=True)[:, :, NUTS.trace_prefix :]
+    read = runner.chains.read
+    mean = read("point_mean")
+    return Window(
+        draws=draws,
+        logp=read("logp_mean"),
+        steps=read("steps_mean"),
+        mean=mean,
+        variance=read("point_squares") / draws,
+        gradient_variance=read("gradient_squares") / draws,
+        points=rows[:, 0::2] - mean[:, None],
+        gradients=rows[:, 1::2] - read("gradient_mean")[:, None],
+    )
+
+
+def is_climbing(window: Window, previous: Window | None) -> bool:
+    """Whether chains are still on their way in. At rest the log density has a variance of about dim / 2."""
+    if previous is None:
+        return True
+    margin = 1.0 + 2.0 * math.sqrt(window.mean.shape[1] / 2)
+    return bool(np.mean(window.logp - previous.logp > margin) > 0.05)
+
+
+def disagree(window: Window, pooled: np.ndarray) -> bool:
+    """Whether the chains' means differ by more than their spread, in some dimension."""
+    return bool((window.mean[pooled].var(axis=0) > 0.7 * window.variance[pooled].mean(axis=0)).any())

@@ -1,0 +1,48 @@
+"""The settings of a run, checked."""
+
+from __future__ import annotations
+
+import numbers
+from dataclasses import dataclass
+from typing import Any
+
+from pyxmc.errors import SamplingError
+
+METRICS = ("auto", "diag", "low_rank", "dense")
+_DEEPEST_TREE = 30  # leaves are counted in 32 bits
+_MOST_DRAWS = 2**30
+
+
+def require_whole(name: str, value: Any, least: int, most: int = _MOST_DRAWS) -> None:
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or not least <= int(value) <= most:
+        raise SamplingError(f"{name} must be a whole number from {least} to {most}, but it is {value!r}.")
+
+
+@dataclass(frozen=True)
+class Options:
+    draws: int
+    tune: int | None
+    chains: int
+    cores: int
+    seed: int
+    metric: str
+    target_accept: float | None
+    max_treedepth: int
+    thin: int
+    layout: str | None = None
+
+    def __post_init__(self) -> None:
+        for name in ("draws", "chains", "cores"):
+            require_whole(name, getattr(self, name), 1)
+        require_whole("tune", 0 if self.tune is None else self.tune, 0)
+        require_whole("seed", self.seed, 0, 2**63 - 1)
+        require_whole("max_treedepth", self.max_treedepth, 1, _DEEPEST_TREE)
+        require_whole("thin", self.thin, 1, self.draws)
+        for name in ("draws", "tune", "chains", "cores", "seed", "max_treedepth", "thin"):
+            if (value := getattr(self, name)) is not None:
+                object.__setattr__(self, name, int(value))  # NumPy's integers overflow
+        if self.metric not in METRICS:
+            raise SamplingError(f"metric is {self.metric!r}. Choose one of {', '.join(map(repr, METRICS))}.")
+        target = self.target_accept
+        if target is not None and not (isinstance(target, numbers.Real) and 0 < target < 1):
+            raise SamplingError(f"target_accept must be between 0 and 1, but it is {target!r}.")

@@ -1,0 +1,47 @@
+"""Advancing chains by stretches of draws, between which the host may look at them and change them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+
+from pyxmc.backends import Chains
+from pyxmc.inference.nuts.state import EVALUATE
+
+# Told whether the chains are warming up, and given a function that counts their mean draws in that phase.
+type Listener = Callable[[bool, Callable[[], float]], None]
+
+
+class Runner:
+    def __init__(self, chains: Chains, trace_rows: int, listener: Listener | None = None) -> None:
+        self.chains = chains
+        self.trace_rows = trace_rows
+        self.draw = 0
+        self._listener = listener
+        self._warming_up, self._phase_start = True, 0
+
+    def evaluate_at(self, positions: np.ndarray) -> None:
+        """Put the chains somewhere, and find the density and gradient there."""
+        self.move_to(positions)
+        self.advance(0, thin=1, warming_up=True)
+
+    def move_to(self, positions: np.ndarray) -> None:
+        self.chains.write(position=positions, phase=EVALUATE)
+
+    def advance(self, draws: int, thin: int, warming_up: bool) -> np.ndarray:
+        """Make some draws, and return the rows that they left in the trace."""
+        rows = draws // thin * (2 if warming_up else 1)
+        assert rows <= self.trace_rows
+        if warming_up != self._warming_up:
+            self._warming_up, self._phase_start = warming_up, self.draw
+        self.chains.configure(
+            first_draw=self.draw, until_draw=self.draw + draws, thin=thin, warming_up=warming_up
+        )
+        finished = False
+        while not finished:
+            finished = self.chains.run()
+            if self._listener is not None:
+                self._listener(warming_up, lambda: float(self.chains.read("draw").mean()) - self._phase_start)
+        self.draw += draws
+        return self.chains.trace(rows)

@@ -1,0 +1,81 @@
+"""One run of NUTS: compile, start, warm up, draw."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass
+
+import numpy as np
+
+from pyxmc import graph
+from pyxmc.backends import Backend, ChainPlan
+from pyxmc.inference.adaptation.choice import Chooser
+from pyxmc.inference.adaptation.warmup import Adapted, WarmUp, rank_capacity
+from pyxmc.inference.nuts import NUTS, STATISTICS
+from pyxmc.inference.options import Options
+from pyxmc.inference.runner import Listener, Runner
+from pyxmc.inference.starting import start_chains
+from pyxmc.loops.costs import operation_count
+
+_TRACE_ELEMENTS = 2**23  # over all chains: 64 MiB, which is within any Vulkan device's limit for a buffer
+_WARM_UP_ROWS = 512
+
+
+@dataclass(frozen=True)
+class Target:
+    """A density to sample: `function` gives its log and gradient. Chains start within `jitters` of `centres`."""
+
+    function: graph.Function
+    centres: np.ndarray
+    jitters: np.ndarray
+    explain: Callable[[np.ndarray], str]
+
+
+@dataclass(frozen=True)
+class Samples:
+    points: np.ndarray  # (chain, draw, dim), unconstrained
+    statistics: dict[str, np.ndarray]
+    adapted: Adapted
+    device: str
+    layout: str
+    gradient_evaluations: int
+    compile_seconds: float
+    sampling_seconds: float
+
+
+def run_nuts(target: Target, backend: Backend, options: Options, listener: Listener | None = None) -> Samples:
+    started = time.perf_counter()
+    dim, kept = target.function.inputs[0].size, options.draws // options.thin
+    room = _TRACE_ELEMENTS // (options.chains * (NUTS.trace_prefix + dim))
+    trace_rows = max(2, min(max(kept, _WARM_UP_ROWS), room))
+    sizes = {"dim": dim, "levels": options.max_treedepth, "rank": rank_capacity(options.metric, dim)}
+    plan = ChainPlan(NUTS, target.function, options.chains, sizes, trace_rows, options.cores, options.layout)
+    with closing(backend.start(plan)) as chains:
+        compiled = time.perf_counter()
+        chains.configure(key_low=options.seed & 0xFFFFFFFF, key_high=options.seed >> 32)
+        chains.write(number=np.arange(options.chains))
+        runner = Runner(chains, trace_rows, listener)
+        start_chains(runner, target.centres, target.jitters, options.seed, target.explain)
+        tick_operations = operation_count(target.function) + 60 * dim + 2000
+        adapted = WarmUp(runner, options, Chooser(options.metric, tick_operations)).run()
+
+        points = np.empty((options.chains, kept, dim))
+        statistics = {name: np.empty((options.chains, kept), dtype) for name, dtype in STATISTICS.items()}
+        for first in range(0, kept, trace_rows):
+            stretch = slice(first, min(first + trace_rows, kept))
+            rows = runner.advance((stretch.stop - first) * options.thin, options.thin, warming_up=False)
+            points[:, stretch] = rows[:, :, NUTS.trace_prefix :]
+            for column, values in enumerate(statistics.values()):
+                values[:, stretch] = rows[:, :, column]
+        return Samples(
+            points,
+            statistics,
+            adapted,
+            chains.device,
+            chains.layout,
+            gradient_evaluations=int(chains.read("gradient_evaluations").sum()),
+            compile_seconds=compiled - started,
+            sampling_seconds=time.perf_counter() - compiled,
+        )

@@ -1,0 +1,39 @@
+"""Finding a starting point for each chain."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+
+from pyxmc.errors import SamplingError
+from pyxmc.inference.runner import Runner
+
+_CANDIDATES = 3  # more would start the chains too close together to show a second mode
+_ATTEMPTS = 100
+_SPREADS = (1.0, 1.0, 1.0, 2.0, 0.3, 4.0, 0.03, 8.0)  # after failures, look both nearer and further
+
+
+def start_chains(
+    runner: Runner, centres: np.ndarray, jitters: np.ndarray, seed: int, explain: Callable[[np.ndarray], str]
+) -> None:
+    """Put each chain at the best of a few random points at which the density and gradient are finite."""
+    best, best_logp = centres.copy(), np.full(len(centres), -np.inf)
+    for attempt in range(_ATTEMPTS if jitters.any() else 1):
+        generator = np.random.Generator(np.random.Philox(key=[seed, attempt]))
+        offsets = generator.uniform(-1, 1, centres.shape) * _SPREADS[attempt % len(_SPREADS)]
+        points = centres + jitters * offsets
+        runner.evaluate_at(points)
+        logp = runner.chains.read("chosen_logp")
+        usable = np.isfinite(logp) & np.isfinite(runner.chains.read("chosen_point_gradient")).all(axis=1)
+        better = usable & (logp > best_logp) & ((attempt < _CANDIDATES) | np.isinf(best_logp))
+        best[better], best_logp[better] = points[better], logp[better]
+        if attempt + 1 >= _CANDIDATES and np.isfinite(best_logp).all():
+            break
+    if not np.isfinite(best_logp).all():
+        chain = int(np.argmin(best_logp))
+        raise SamplingError(
+            f"Found no starting point for chain {chain} at which the density and its gradient are finite. "
+            f"{explain(centres[chain])} If the model is right, give init= or initval=."
+        )
+    runner.evaluate_at(best)
