@@ -35,7 +35,10 @@ class Frame:
 
 
 class Builder:
-    def __init__(self) -> None:
+    """With `shaders`, a named kernel stays a call of its name. Otherwise it is its composition."""
+
+    def __init__(self, shaders: bool = False) -> None:
+        self.shaders = shaders
         self.frames = [Frame(0, 0)]
         self.lane: Value | None = None  # the index of the open parallel loop
         self._known: dict[tuple[Any, ...], Value] = {}

@@ -155,6 +155,7 @@ class Routine:
     body: Block
     result: Value
     handwritten: bool = False
+    elementary: bool = False  # one of the expansions, whose names are unique
 
 
 @dataclass(eq=False)

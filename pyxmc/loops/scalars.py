@@ -63,7 +63,7 @@ def apply_elementwise(b: Builder, op: Elementwise, args: Sequence[Value]) -> Val
     if op in EXPANSIONS and all(arg.number is not None for arg in args):
         with np.errstate(all="ignore"):
             return b.constant(op.evaluate(*(arg.number for arg in args)), F64)
-    if _is_routine(op):
+    if b.shaders if isinstance(op, KernelOp) else _is_routine(op):
         routine = _routine(op)
         return b.pure("call", tuple(args), routine.result.type, routine)
     return _inline(b, definition(op), args)[0]
@@ -93,7 +93,7 @@ def cost(op: Elementwise) -> int:
 
 @cache
 def _is_routine(op: Elementwise) -> bool:
-    if op in EXPANSIONS or isinstance(op, KernelOp):
+    if op in EXPANSIONS:
         return True
     work = [node for node in definition(op).order if node.args]
     return len(work) > _LARGEST_INLINED or any(n.op is control.WHILE or n.op is ops.high_bits for n in work)
@@ -104,7 +104,9 @@ def _routine(op: Elementwise) -> Routine:
     function, b = definition(op), Builder()
     parameters = tuple(b.given(type_of(node)) for node in function.inputs)
     (result,) = _inline(b, function, parameters)
-    return Routine(op.name, parameters, b.body, result, handwritten=isinstance(op, KernelOp))
+    return Routine(
+        op.name, parameters, b.body, result, handwritten=isinstance(op, KernelOp), elementary=op in EXPANSIONS
+    )
 
 
 def _inline(b: Builder, function: Function, args: Sequence[Value]) -> list[Value]:

@@ -45,7 +45,7 @@ class Module:
     def routine(self, routine: ir.Routine, width: int) -> str:
         if (routine, width) not in self.functions:
             name = self.functions[routine, width] = f'@"{routine.name}.{len(self.functions)}"'
-            function = _Function(self, precise=not routine.handwritten)
+            function = _Function(self, precise=True)
             function.lanes = Lanes(function.text, width)
             for number, parameter in enumerate(routine.parameters):
                 function.values[parameter] = Operand(f"%p{number}", parameter.type, None if width > 1 else 0)
@@ -54,7 +54,7 @@ class Module:
             function.text.do(f"ret {returns} {function.vector(routine.result)}")
             parameters = ", ".join(f"{spell(p.type, width)} %p{k}" for k, p in enumerate(routine.parameters))
             small = width > 1 and sum(1 for _ in ir.walk(routine.body)) <= _ALWAYS_INLINED
-            inlining = "alwaysinline" if small or routine.handwritten else "noinline"
+            inlining = "alwaysinline" if small else "noinline"
             self.define(
                 f"internal fastcc {returns} {name}({parameters}) {inlining} memory(none)", function.text
             )

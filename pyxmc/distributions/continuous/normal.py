@@ -20,7 +20,9 @@ from pyxmc.distributions.formulas.tails import (
     from_smaller,
 )
 from pyxmc.graph import Shape
-from pyxmc.math.tensor import Tensor, Value
+from pyxmc.graph.leaves import LITERAL
+from pyxmc.kernels import normal_logpdf
+from pyxmc.math.tensor import Tensor, Value, apply, to_node
 
 
 def standard_logp(z: Value, sigma: Value) -> Value:
@@ -53,6 +55,9 @@ class Normal(Distribution):
         return {"mu": mu, **sigma_or_precision(self, sigma, tau=tau)}
 
     def _logp(self, x: Tensor) -> Value:
+        if x.size == 1 and math.size(self.mu) == 1 and to_node(self.sigma).op is LITERAL:
+            return apply(normal_logpdf, x, self.mu, self.sigma)
+        # Spelled out, so that the terms that do not vary by row can leave the loop.
         return standard_logp((x - self.mu) * (1 / self.sigma), self.sigma)
 
     def _logcdf(self, x: Tensor) -> Value:
