@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from pyxmc import graph
-from pyxmc.api.functions_hooks import Hook, apply_hooks, as_hooks, marked, marking_tangents
-from pyxmc.api.functions_tracing import Trace, name_of, trace
+from pyxmc.api.functions.hooks import Hook, apply_hooks, as_hooks, marked, marking_tangents
+from pyxmc.api.functions.tracing import Trace, name_of, trace
 from pyxmc.autodiff import Tangent, pull_back, push_forward
 from pyxmc.errors import ModelError
 from pyxmc.graph import Node

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from pyxmc import graph
-from pyxmc.api.functions_hooks import Hook, apply_hooks, as_hooks, marking_tangents
-from pyxmc.api.functions_tracing import Trace, name_of, trace, type_of
+from pyxmc.api.functions.hooks import Hook, apply_hooks, as_hooks, marking_tangents
+from pyxmc.api.functions.tracing import Trace, name_of, trace, type_of
 from pyxmc.errors import ModelError
 from pyxmc.math.containers import Structure, flatten
 from pyxmc.math.tensor import is_symbolic

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from pyxmc import graph
-from pyxmc.api.functions_tracing import name_of
+from pyxmc.api.functions.tracing import name_of
 from pyxmc.errors import ModelError
 from pyxmc.graph import Node, control, ops
 from pyxmc.graph.leaves import DATA, Payload

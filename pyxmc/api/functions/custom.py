@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from pyxmc import graph
-from pyxmc.api.functions_tracing import name_of
+from pyxmc.api.functions.tracing import name_of
 from pyxmc.autodiff import Tangent
 from pyxmc.errors import ModelError
 from pyxmc.graph import Node
