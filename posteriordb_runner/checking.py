@@ -103,9 +103,16 @@ def _sample_and_judge(name: str, db: Folder | None, settings: Settings) -> Outco
             )
         seconds = time.perf_counter() - start
         posterior = {str(key): variable.values for key, variable in fit["posterior"].data_vars.items()}
-        verdict = judge(posterior, reference.draws, fit["sample_stats"]["diverging"].values)
+        verdict = judge(posterior, reference.draws, fit["sample_stats"].dataset["diverging"].values)
         growth = MIN_ESS / verdict.ess
         # Stuck chains would only waste the longest run, so give up on an ESS that is out of its reach.
         if verdict.unusable or growth <= 1 or draws == limit or growth * draws > 2 * limit:
-            return Outcome(name, verdict, seconds, attempts, target_accept, dict(fit.attrs))
+            return Outcome(
+                name,
+                verdict,
+                seconds,
+                attempts,
+                target_accept,
+                {str(key): value for key, value in fit.attrs.items()},
+            )
         draws = min(draws * math.ceil(1.5 * growth), limit)

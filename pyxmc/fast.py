@@ -41,8 +41,9 @@ def _run(kernel: kernels.NamedKernel, backend: Choice, *operands: Value) -> Valu
     arrays = [graph.as_array(operand).astype(np.float64, copy=False) for operand in operands]
     shapes = tuple(array.shape for array in arrays)
     backend = get_backend().name if backend is None else backend
-    executable = (_compile_by_name if isinstance(backend, str) else _compile)(kernel, shapes, backend)
-    return executable(*arrays)[0][()]
+    if isinstance(backend, str):
+        return _compile_by_name(kernel, shapes, backend)(*arrays)[0][()]
+    return _compile(kernel, shapes, backend)(*arrays)[0][()]
 
 
 def leapfrog_position(q: Value, eps: Value, p: Value, backend: Choice = None) -> Value:

@@ -39,7 +39,7 @@ class Density:
         if x.shape != (self.dim,):
             raise ModelError(f"A position of this model has shape ({self.dim},), but x has shape {x.shape}.")
         value, gradient = self._executable(x)
-        return value[()], gradient
+        return float(value), gradient
 
     def constrain(self, x: Any) -> dict[str, np.ndarray]:
         """The variables and Deterministics at `x`, which may have leading axes."""

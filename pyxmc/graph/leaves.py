@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from pyxmc.errors import DataError, ModelError
-from pyxmc.graph.node import BOOL, FLOAT, DType, Node, Op, Operand, Shape, intern
+from pyxmc.graph.node import BOOL, FLOAT, DType, Node, Op, Shape, intern
 
 
 class Payload:
@@ -64,7 +64,7 @@ def data(values: Any, *, copy: bool = True) -> Node:
 def as_array(values: Any) -> np.ndarray:
     """Plain numbers as an f64 or boolean array. Masked entries become NaN."""
     if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
-        return values.astype(np.float64).filled(np.nan)
+        return np.ma.filled(values.astype(np.float64), np.nan)
     try:
         array = np.asarray(values)
         if array.dtype.kind in "biuf":
@@ -77,7 +77,7 @@ def as_array(values: Any) -> np.ndarray:
     raise DataError(f"Expected real numbers but got {shown}. For labels, use px.index.")
 
 
-def as_node(value: Operand) -> Node:
+def as_node(value: Any) -> Node:
     """Python numbers become literals. NumPy values become data, so that new values compile nothing."""
     kind = type(value)
     if kind is Node:

@@ -55,7 +55,7 @@ class Node:
         self.dtype = dtype
         self.attrs = attrs
         self.size = math.prod(shape)
-        self.constant = all(arg.constant for arg in args)  # depends on no placeholder
+        self.constant: bool = all(arg.constant for arg in args)  # depends on no placeholder
 
     @property
     def ndim(self) -> int:

@@ -62,7 +62,9 @@ def run_nuts(target: Target, backend: Backend, options: Options, listener: Liste
         adapted = WarmUp(runner, options, Chooser(options.metric, tick_operations)).run()
 
         points = np.empty((options.chains, kept, dim))
-        statistics = {name: np.empty((options.chains, kept), dtype) for name, dtype in STATISTICS.items()}
+        statistics: dict[str, np.ndarray] = {
+            name: np.empty((options.chains, kept), dtype) for name, dtype in STATISTICS.items()
+        }
         for first in range(0, kept, trace_rows):
             stretch = slice(first, min(first + trace_rows, kept))
             rows = runner.advance((stretch.stop - first) * options.thin, options.thin, warming_up=False)

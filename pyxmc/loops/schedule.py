@@ -128,7 +128,7 @@ class Schedule:
             yield Task(Kind.FILL, node, source, source.shape)
 
     def _tasks(self) -> list[Task]:
-        tasks = []
+        tasks: list[Task] = []
         direct = {node for node in self.outputs if node.op is structure.CONCATENATE and self.uses[node] == 1}
         for node in self.order:
             kind = self.stored.get(node)

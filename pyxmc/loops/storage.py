@@ -115,7 +115,7 @@ class DataPool:
 def aligned_zeros(shape: Shape, dtype: type = np.float64) -> np.ndarray:
     """A zeroed array that starts on a cache line."""
     width, size = np.dtype(dtype).itemsize, math.prod(shape)
-    block = np.zeros(size + 64 // width, dtype)
+    block: np.ndarray = np.zeros(size + 64 // width, dtype)
     start = -block.ctypes.data % 64 // width
     return block[start : start + size].reshape(shape)
 

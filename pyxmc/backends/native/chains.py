@@ -6,6 +6,7 @@ import time
 from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -81,10 +82,16 @@ class NativeChains(HostState):
         point, gradient = (
             state + 8 * self.chains.offsets[name] for name in (plan.kernel.point, plan.kernel.gradient)
         )
-        kernel = [state, self.settings.memory.ctypes.data, rows(self.traces), self._sizes.ctypes.data, value]
-        density = [point, value, gradient, *workspace]
+        kernel: list[Any] = [
+            state,
+            self.settings.memory.ctypes.data,
+            rows(self.traces),
+            self._sizes.ctypes.data,
+            value,
+        ]
+        density: list[Any] = [point, value, gradient, *workspace]
         tables = np.empty((plan.chains, len(kernel) + 2 + len(density)), np.int64)
-        call = [self._density.code.address, rows(tables) + 8 * (len(kernel) + 2)]
+        call: list[Any] = [self._density.code.address, rows(tables) + 8 * (len(kernel) + 2)]
         for column, addresses in enumerate([*kernel, *call, *density]):
             tables[:, column] = addresses
         return tables

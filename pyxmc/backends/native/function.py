@@ -6,6 +6,7 @@ import ctypes
 import math
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -110,7 +111,7 @@ class _Call:
         self.address = self._table.ctypes.data
 
 
-def _callback(node: Node, failures: list[BaseException]) -> ctypes._CFuncPtr:
+def _callback(node: Node, failures: list[BaseException]) -> Any:
     shapes = [arg.shape for arg in node.args] + [shape for shape, _ in node.attrs["types"]]
 
     def run(_: object, table: int) -> int:
@@ -120,7 +121,7 @@ def _callback(node: Node, failures: list[BaseException]) -> ctypes._CFuncPtr:
             for shape, address in zip(shapes, addresses, strict=True)
         ]
         outputs = arrays[len(node.args) :]
-        values: Sequence[object] = [math.nan] * len(outputs)
+        values: Sequence[Any] = [math.nan] * len(outputs)
         if not failures:
             try:
                 pairs = zip(arrays, node.args, strict=False)

@@ -17,10 +17,7 @@ def spell(type: Type | str, width: int = 1) -> str:
 
 
 def constant(number: Any, type: Type, width: int = 1) -> str:
-    if type is F64:
-        text = f"0x{struct.pack('>d', number).hex().upper()}"
-    else:
-        text = str(number).lower()
+    text = f"0x{struct.pack('>d', number).hex().upper()}" if type is F64 else str(number).lower()
     return text if width == 1 else f"splat ({_TYPES[type]} {text})"
 
 

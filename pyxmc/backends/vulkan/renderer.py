@@ -209,9 +209,8 @@ class _Writer:
             self.block(loop.body)
             for reduction in loop.reductions:
                 total, term = self.names[reduction.result], reduction.value
-                self.line(
-                    f"{total} = {self._sum(total, term) if reduction.kind == 'sum' else f'larger({total}, {self.use(term)})'};"
-                )
+                larger = f"larger({total}, {self.use(term)})"
+                self.line(f"{total} = {self._sum(total, term) if reduction.kind == 'sum' else larger};")
         self._in_spread_loop = False
         if spread:
             self._reduce_across_threads(loop.reductions)

@@ -107,10 +107,11 @@ class WarmUp:
 
     def _pooled_metric(self, window: Window, pooled: np.ndarray) -> Metric:
         # Variances within chains, so that chains in different modes do not inflate the metric.
-        moments = (
-            variances[pooled].mean(axis=0) for variances in (window.variance, window.gradient_variance)
+        points, gradients = (
+            window.variance[pooled].mean(axis=0),
+            window.gradient_variance[pooled].mean(axis=0),
         )
-        variance = diagonal_variance(*moments, self.variances[np.argmax(pooled)])
+        variance = diagonal_variance(points, gradients, self.variances[np.argmax(pooled)])
         return self.chooser.choose(window, pooled, variance)
 
     def _install(self, metric: Metric, window: Window, behind: np.ndarray) -> None:
