@@ -101,6 +101,12 @@ def _is_routine(op: Elementwise) -> bool:
 
 @cache
 def _routine(op: Elementwise) -> Routine:
+    # Shaders are found by name, so a stranger with the name of one of ours would get the wrong one.
+    if isinstance(op, KernelOp) and not op.evaluate.__module__.startswith("pyxmc."):
+        raise BackendError(
+            f"The named kernel {op.name!r} is defined outside pyxmc, so it has no shader. "
+            "Call its composition as a plain function, or use backend='native'."
+        )
     function, b = definition(op), Builder()
     parameters = tuple(b.given(type_of(node)) for node in function.inputs)
     (result,) = _inline(b, function, parameters)
