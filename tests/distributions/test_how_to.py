@@ -2,21 +2,15 @@
 
 import dataclasses
 import re
-from pathlib import Path
 
 import pyxmc as px
 from tests.distributions import checks, test_table
 from tests.distributions.table import groups
-
-DOCS = Path(__file__).parents[2] / "docs"
+from tests.manual import DOCS, run_page
 
 
 def test_the_example_of_adding_a_distribution_passes_the_suite():
-    names = {}
-    for block in re.findall(
-        r"```python\n(.*?)```", (DOCS / "how-to/add-a-distribution.md").read_text("utf-8"), re.S
-    ):
-        exec(block, names)
+    names = run_page(DOCS / "how-to/add-a-distribution.md")
     row = dataclasses.replace(names["row"], build=names["Rayleigh"].dist)
     outputs = checks.evaluate([row], "numpy")[row]
     assert checks.all_faults(row, outputs) == []
