@@ -21,6 +21,9 @@ class Elementwise(Op):
         The dtypes of the arguments, which are cast to them, and of the result.
     bounded
         The result is never infinite.
+    folds
+        Whether the op of literals becomes a literal. False if it can round to 0, 1 or infinity and identities
+        look through it: `log(exp(-800))` needs the argument. Such a node is hoisted like any constant.
     decompose
         For an op that is no primitive: its definition in other ops, on scalar nodes. Only the lowering
         expands it, and there its arithmetic is carried out exactly as written.
@@ -34,12 +37,14 @@ class Elementwise(Op):
         gives: DType = FLOAT,
         *,
         bounded: bool = False,
+        folds: bool = True,
         decompose: Callable[..., Node] | None = None,
     ) -> None:
         super().__init__(name, evaluate, self.__call__)
         self.takes = takes
         self.gives = gives
         self.bounded = bounded
+        self.folds = folds
         self.decompose = decompose
         # Each returns a simpler node, or None. The result may have a smaller shape.
         self.identities: list[Callable[..., Node | None]] = []
@@ -56,7 +61,7 @@ class Elementwise(Op):
         return broadcast(self._simplified(args), shape)
 
     def _simplified(self, args: tuple[Node, ...]) -> Node:
-        if all(arg.op is LITERAL for arg in args):
+        if self.folds and all(arg.op is LITERAL for arg in args):
             with np.errstate(all="ignore"):
                 value = self.evaluate(*[arg.attrs["value"] for arg in args])
             return literal(bool(value) if self.gives is BOOL else float(value))
@@ -122,7 +127,7 @@ to_float = Elementwise("to_float", lambda x: x.astype(np.float64), (BOOL,))
 select = Elementwise("select", np.where, (BOOL, FLOAT, FLOAT))
 
 # The lowering expands these to polynomials: see `pyxmc.loops.elementary`.
-exp = Elementwise("exp", np.exp)
+exp = Elementwise("exp", np.exp, folds=False)
 expm1 = Elementwise("expm1", np.expm1)
 log = Elementwise("log", np.log)
 log1p = Elementwise("log1p", np.log1p)

@@ -10,6 +10,7 @@ from pyxmc.math.special.logistic import EXPIT, LOGIT, SOFTPLUS
 
 # The distribution functions F with 1 - F(x) = F(-x), and their logarithms.
 _LOG_OF: dict[Op, Callable[[Node], Node]] = {EXPIT: lambda x: -SOFTPLUS(-x), NDTR: LOG_NDTR}
+EXPIT.folds = NDTR.folds = False
 
 
 @identity_of(ops.subtract)
