@@ -69,3 +69,52 @@ def test_slopes_are_right_on_the_edge_of_the_parameter_space(build, edge, x, slo
             result = getattr(build(Tensor(parameter)), method)(value)
             _, gradient = autodiff.value_and_gradient(result.node, [parameter])
             assert graph.evaluate(gradient, {parameter: edge, unknown: x})[0] == pytest.approx(slope), method
+
+
+@pytest.mark.parametrize("log_mu", [-800, 800])
+@pytest.mark.parametrize("method", ["logp", "logcdf", "logccdf"])
+@pytest.mark.parametrize(
+    "family",
+    [
+        lambda log_mu: px.NegativeBinomial.dist(log_mu=log_mu, alpha=2),
+        lambda log_mu: px.Poisson.dist(log_mu=min(log_mu, 5)),
+        lambda log_mu: px.HurdlePoisson.dist(0.5, log_mu=min(log_mu, 5)),
+    ],
+)
+def test_a_python_number_is_as_good_as_an_array_in_the_tails(family, method, log_mu):
+    written, given = (getattr(family(kind(log_mu)), method)(1) for kind in (float, np.float64))
+    assert np.isfinite(written)
+    assert written == pytest.approx(given, rel=1e-13)
+
+
+def test_a_logarithm_sees_through_a_link_of_a_python_number(backend):
+    def logarithms(x):
+        far = px.math.as_tensor(-800)
+        links = np.exp(far), px.math.expit(far), 1 - px.math.expit(-far), px.math.ndtr(far)
+        return [x * np.log(link) for link in links], px.Poisson.dist(log_mu=-800).logp(x)
+
+    values, mass = px.jit(logarithms, backend=backend)(1.0)
+    np.testing.assert_allclose([*values, mass], [-800, -800, -800, special.log_ndtr(-800), -800], rtol=1e-13)
+
+
+@pytest.mark.parametrize("eta", [0.5, 1, 2])
+def test_a_correlation_that_rounds_to_singular_has_no_density(eta):
+    for declare, far in [
+        (lambda: px.LKJCorr("x", n=3, eta=eta), 40),
+        (lambda: px.LKJCorr("x", n=3, eta=eta), 800),
+        (lambda: px.LKJCholeskyCorr("x", n=3, eta=eta), 800),
+        (lambda: px.LKJCholeskyCov("x", n=3, eta=eta, sd_dist=px.Exponential.dist()), -800),
+    ]:
+        with px.Model() as model:
+            declare()
+        density = px.compile(model, backend="numpy")
+        assert density.logp_and_grad(np.full(density.dim, far))[0] == -math.inf
+
+
+def test_the_scales_of_a_covariance_are_independent_of_its_correlations_in_the_samplers_coordinates():
+    with px.Model() as model:
+        px.LKJCholeskyCov("x", n=3, eta=2, sd_dist=px.Exponential.dist())
+    density, shares = px.compile(model, backend="numpy"), [0.3, -0.5, 0.8]
+    wide, narrow = (density.logp_and_grad([scale] * 3 + shares)[1] for scale in (1.0, -9.0))
+    np.testing.assert_allclose(wide[3:], narrow[3:], rtol=1e-10)
+    np.testing.assert_allclose(narrow[:3], 1 - math.exp(-9), rtol=1e-10)

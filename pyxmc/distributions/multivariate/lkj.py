@@ -41,6 +41,11 @@ def _factor_logp(log_diagonal: Value, eta: Value) -> Value:
     return math.sum(powers * log_diagonal[..., 1:], -1) - _log_normaliser(eta, n)
 
 
+def _unless_singular(log_diagonal: Value, logp: Value) -> Value:
+    """-inf where a transform's result has rounded to a singular matrix, which is off the support."""
+    return math.where(math.sum(log_diagonal, -1) > -np.inf, logp, -np.inf)
+
+
 def _draw_factor(rng: np.random.Generator, eta: np.ndarray, n: int, size: Shape) -> np.ndarray:
     # The rows of a Wishart matrix's factor, scaled to unit length.
     rows = np.tril(rng.standard_normal((*size, n, n)), -1)
@@ -83,8 +88,9 @@ class LKJCorr(_Correlations):
     support = constraints.correlation
 
     def _logp(self, x: Tensor) -> Value:
-        half_log_determinant = math.sum(math.log(diagonal(math.cholesky(x))), -1)
-        return 2 * (self.eta - 1) * half_log_determinant - _log_normaliser(self.eta, self.n)
+        log_diagonal = math.log(diagonal(math.cholesky(x)))
+        logp = 2 * (self.eta - 1) * math.sum(log_diagonal, -1) - _log_normaliser(self.eta, self.n)
+        return _unless_singular(log_diagonal, logp)
 
     def _draw(self, rng: np.random.Generator, size: Shape) -> np.ndarray:
         factor = _draw_factor(rng, self.eta, self.n, size)
@@ -104,7 +110,8 @@ class LKJCholeskyCorr(_Correlations):
     support = constraints.cholesky_corr
 
     def _logp(self, x: Tensor) -> Value:
-        return _factor_logp(math.log(diagonal(x)), self.eta)
+        log_diagonal = math.log(diagonal(x))
+        return _unless_singular(log_diagonal, _factor_logp(log_diagonal, self.eta))
 
     def _draw(self, rng: np.random.Generator, size: Shape) -> np.ndarray:
         return _draw_factor(rng, self.eta, self.n, size)
@@ -183,7 +190,8 @@ class LKJCholeskyCov(Wrapper):
         log_diagonal = math.log(diagonal(factor)) - log_stds
         # Row i in polar coordinates: a radius, and a point on a sphere that lies over its first i elements.
         log_jacobian = log_diagonal - np.arange(self.n) * log_stds
-        return _factor_logp(log_diagonal, self.eta) + math.sum(self.sd_dist.logp(stds) + log_jacobian, -1)
+        logp = _factor_logp(log_diagonal, self.eta) + math.sum(self.sd_dist.logp(stds) + log_jacobian, -1)
+        return _unless_singular(log_diagonal, logp)
 
     def _draw(self, rng: np.random.Generator, size: Shape) -> np.ndarray:
         stds = self.sd_dist.draw_batch(rng, (*size, self.n))
