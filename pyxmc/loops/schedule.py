@@ -21,6 +21,7 @@ from pyxmc.loops.indices import longest_axis
 
 MOST_ACCUMULATORS = 64  # a reduction with more results than this is computed result by result
 _ACCUMULATOR_WORK = 1024  # instructions: the limit on unrolling a reduction's results inside a loop
+_UNROLLED_WORK = 128  # instructions: the limit on unrolling a whole task
 _WORTH_STORING = 10  # instructions an element, above which a second loop reads a node and does not redo it
 _DEEPEST_INLINING = 48  # the lowering recurses this far
 
@@ -40,11 +41,12 @@ class Task:
     node: Node | int
     source: Node
     shape: Shape  # of the work
+    cost: int  # instructions for each element of the work
     within: tuple[int, int, int] | None = None  # (axis, start, length) for a part of a concatenation
     axis: int | None = field(init=False)  # the axis to run along in parallel, unless the work is unrolled
 
     def __post_init__(self) -> None:
-        self.axis = None if is_small(self.shape) else longest_axis(self.shape)
+        self.axis = None if _unrolls(self.shape, self.cost) else longest_axis(self.shape)
 
     @property
     def extent(self) -> int:
@@ -56,10 +58,10 @@ class Task:
         return (self.source,) if is_part else self.source.args
 
 
-def is_small(shape: Shape) -> bool:
-    """Whether an array is better off as scalars than in a loop."""
+def _unrolls(shape: Shape, cost: int) -> bool:
+    """Whether work on an array is better done as scalars than in a loop."""
     size = math.prod(shape)
-    return size <= 4 or (size <= 16 and max(shape) < 8)
+    return size <= 2 or (size <= 16 and max(shape) < 8 and size * cost <= _UNROLLED_WORK)
 
 
 class Schedule:
@@ -72,23 +74,27 @@ class Schedule:
         self.stored: dict[Node, Kind] = {}
         self.costs: dict[Node, int] = {}
         self._needs: dict[Node, dict[Node, None]] = {}
+        readers: dict[Node, list[Node]] = defaultdict(list)
         for node in self.order:
             for operand in _read_repeatedly(node):
-                self._store_source_of(operand)
+                if (source := _behind_views(operand)).args:
+                    self.stored[source] = Kind.FILL
+                    readers[source].append(node)
+        sums = {node.args[0]: node for node in self.order if node.op is SUM and self.uses[node.args[0]] == 1}
+        weights = {x for x, nodes in readers.items() if all(_weighs_rows(x, sums.get(n)) for n in nodes)}
         depths: dict[Node, int] = {}
         for node in self.order:
-            inline = [arg for arg in node.args if arg.args and arg not in self.stored]
+            inline = [arg for arg in node.args if arg.args and (arg not in self.stored or arg in weights)]
             depths[node] = 1 + max((depths[arg] for arg in inline), default=0)
             self.costs[node] = min(self._cost(node), 10**6)
             kind = self._kind(node)
             if kind is not None or depths[node] > _DEEPEST_INLINING:
                 self.stored[node] = kind or Kind.FILL
-
-    def _store_source_of(self, node: Node) -> None:
-        while node.op in structure.VIEWS:
-            node = node.args[0]
-        if node.args:
-            self.stored[node] = Kind.FILL
+                weights.discard(node)
+        # An iteration computes a row's weight once for all of its accumulators, so it need not be stored.
+        for weight in weights:
+            if all(self.stored.get(sums[reader]) is Kind.REDUCE for reader in readers[weight]):
+                del self.stored[weight]
 
     def _read_cost(self, node: Node) -> int:
         return 0 if node in self.stored or not node.args else self.costs[node]
@@ -106,7 +112,7 @@ class Schedule:
             return Kind.WHOLE
         if node.op is gather.SCATTER_ADD:
             return Kind.SCATTER
-        if node.op in (SUM, MAX) and not is_small(shape := node.args[0].shape):
+        if node.op in (SUM, MAX) and not _unrolls(shape := node.args[0].shape, self._read_cost(node.args[0])):
             few = (
                 node.size <= MOST_ACCUMULATORS
                 and node.size * self._read_cost(node.args[0]) <= _ACCUMULATOR_WORK
@@ -122,10 +128,11 @@ class Schedule:
         if source.op is structure.CONCATENATE and (node is source or self.uses[source] == 1):
             axis, start = source.attrs["axis"], 0
             for part in source.args:
-                yield Task(Kind.FILL, node, part, part.shape, (axis, start, part.shape[axis]))
+                yield Task(Kind.FILL, node, part, part.shape, self._read_cost(part), (axis, start, part.shape[axis]))
                 start += part.shape[axis]
         elif source.size:
-            yield Task(Kind.FILL, node, source, source.shape)
+            cost = self.costs[source] if node is source else self._read_cost(source)
+            yield Task(Kind.FILL, node, source, source.shape, cost)
 
     def _tasks(self) -> list[Task]:
         tasks: list[Task] = []
@@ -135,7 +142,8 @@ class Schedule:
             if kind is Kind.FILL and node not in direct:
                 tasks += self._fills(node, node)
             elif kind is not None and kind is not Kind.FILL:
-                tasks.append(Task(kind, node, node, () if kind is Kind.WHOLE else node.args[0].shape))
+                shape = () if kind is Kind.WHOLE else node.args[0].shape
+                tasks.append(Task(kind, node, node, shape, self._read_cost(node.args[0])))
         for number, output in enumerate(self.outputs):
             tasks += self._fills(number, output)
         return tasks
@@ -204,12 +212,33 @@ class Schedule:
         before: dict[int, list[list[Task]]] = defaultdict(list)
         for node in self.order:
             if node in shared:
-                task, group = Task(Kind.FILL, node, node, node.shape), groups[first[node]]
+                task, group = Task(Kind.FILL, node, node, node.shape, self.costs[node]), groups[first[node]]
                 if task.extent and task.extent == group[0].extent:
                     group.append(task)
                 else:
                     before[first[node]].append([task])
         return [step for number, group in enumerate(groups) for step in (*before[number], group)]
+
+
+def _behind_views(node: Node) -> Node:
+    while node.op in structure.VIEWS:
+        node = node.args[0]
+    return node
+
+
+def _weighs_rows(weight: Node, total: Node | None) -> bool:
+    """Whether `total` is like Xᵀw: a sum over rows of terms that all read the row's one element of `weight`."""
+    if total is None or not isinstance(total.args[0].op, Elementwise):
+        return False
+    terms = total.args[0]
+    axis = longest_axis(terms.shape)
+    shapes = [arg.shape for arg in terms.args if _behind_views(arg) is weight]
+    along_rows = tuple(length if k == axis else 1 for k, length in enumerate(terms.shape))
+    return (
+        total.attrs["axes"] == (axis,)
+        and weight.size == terms.shape[axis]
+        and all(shape == along_rows for shape in shapes)
+    )
 
 
 def _read_repeatedly(node: Node) -> Sequence[Node]:
