@@ -19,6 +19,11 @@ class Memory:
     buffer: Buffer
     writes: int = 0
 
+    def note_write(self) -> None:
+        if self.buffer.region is not None and not self.buffer.region.writable:
+            raise BackendError(f"A kernel writes to the {self.buffer.region.name}, which it may only read.")
+        self.writes += 1
+
 
 @dataclass(eq=False)
 class Lanes:
@@ -27,11 +32,16 @@ class Lanes:
     extent: Value
     compute: Callable[[Value], Value]
     reads: dict[Memory, int] = field(default_factory=dict)  # the count of writes when it was formed
+    uses: int = 0
     _last: tuple[Value, Value] | None = None
 
-    def at(self, index: Value) -> Value:
+    def require_current(self) -> None:
         if any(memory.writes != count for memory, count in self.reads.items()):
             raise BackendError("A kernel uses a vector expression after writing to one of its operands.")
+
+    def at(self, index: Value) -> Value:
+        self.require_current()
+        self.uses += 1
         if self._last is None or self._last[0] is not index:
             self._last = (index, self.compute(index))
         return self._last[1]
@@ -54,7 +64,7 @@ class Row:
         with b.parallel(value.extent if isinstance(value, Lanes) else self.extent, aligned=True) as loop:
             element = value.at(loop.index) if isinstance(value, Lanes) else value
             b.store(self.memory.buffer, b.apply("add", self.start, loop.index), element)
-        self.memory.writes += 1
+        self.memory.note_write()
 
 
 @dataclass(eq=False)

@@ -5,7 +5,8 @@ from __future__ import annotations
 import ast
 import builtins
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache, reduce
 from pathlib import Path
@@ -16,7 +17,7 @@ from pyxmc.loops import ir
 from pyxmc.loops.builder import Builder
 from pyxmc.loops.ir import BOOL, F64, INT, Value, Variable
 from pyxmc.loops.kernel_calls import OPERATORS, built_in, select
-from pyxmc.loops.kernel_values import Matrix, Record, Row
+from pyxmc.loops.kernel_values import Lanes, Matrix, Record, Row
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,10 @@ def _definitions(path: str) -> dict[str, ast.FunctionDef]:
 
 def inline(b: Builder, function: Callable[..., Any], arguments: Sequence[Any]) -> Any:
     """Emit a call of a function defined at the top level of a module, and return what it returns."""
+    if not function.__qualname__.isidentifier():
+        raise BackendError(
+            f"The kernel function {function.__qualname__} is not at the top level of a module."
+        )
     definition = _definitions(inspect.getfile(function))[function.__name__]
     names = dict(zip((arg.arg for arg in definition.args.args), arguments, strict=True))
     translator = _Translator(b, function, names)
@@ -78,7 +83,14 @@ class _Translator(ast.NodeVisitor):
 
     def visit_Attribute(self, node: ast.Attribute) -> Any:
         owner = self.visit(node.value)
-        return self._read(owner.fields[node.attr]) if isinstance(owner, Record) else getattr(owner, node.attr)
+        return (
+            self._read(self._field(node, owner)) if isinstance(owner, Record) else getattr(owner, node.attr)
+        )
+
+    def _field(self, node: ast.Attribute, record: Record) -> Any:
+        if node.attr not in record.fields:
+            raise self._error(node, "is not a field of its record")
+        return record.fields[node.attr]
 
     def visit_Subscript(self, node: ast.Subscript) -> Any:
         owner = self.visit(node.value)
@@ -160,14 +172,14 @@ class _Translator(ast.NodeVisitor):
         elif isinstance(target, ast.Name):
             self._set(target, self.names[target.id], value)
         elif isinstance(target, ast.Attribute):
-            self._set(target, self.visit(target.value).fields[target.attr], value)
+            self._set(target, self._field(target, self.visit(target.value)), value)
         elif isinstance(target, ast.Subscript):
             owner = self.visit(target.value)
             if isinstance(owner, Row) and not isinstance(target.slice, ast.Slice):
                 self.b.store(
                     owner.memory.buffer, self.b.apply("add", owner.start, self.visit(target.slice)), value
                 )
-                owner.memory.writes += 1
+                owner.memory.note_write()
             else:
                 self.visit(target).assign(self.b, value.lanes(self.b) if isinstance(value, Row) else value)
         else:
@@ -206,10 +218,21 @@ class _Translator(ast.NodeVisitor):
             blocks.append(block)
         self.b.emit(ir.If(self.b.value(condition, BOOL), *blocks))
 
+    @contextmanager
+    def _repeated(self) -> Iterator[None]:
+        """The next iteration would compute a vector expression from what this one wrote to its operands."""
+        vectors = {value: value.uses for value in self.names.values() if isinstance(value, Lanes)}
+        yield
+        for vector, uses in vectors.items():
+            if vector.uses > uses:
+                vector.require_current()
+
     def visit_While(self, node: ast.While) -> None:
+        if node.orelse:
+            raise self._error(node.test, "heads a loop that has an `else`")
         self._make_mutable(node)
         flag = self.b.variable(self.visit(node.test))
-        with self.b.repeat_while(flag):
+        with self._repeated(), self.b.repeat_while(flag):
             self._scoped(node.body)
             self.b.assign(flag, self.visit(node.test))
 
@@ -219,6 +242,10 @@ class _Translator(ast.NodeVisitor):
             isinstance(call, ast.Call) and self.visit(call.func) is range and isinstance(target, ast.Name)
         ):
             raise self._error(call, "is not a range")
+        if len(call.args) != 1:
+            raise self._error(call, "is not a range with only a stop")
+        if node.orelse:
+            raise self._error(call, "heads a loop that has an `else`")
         (stop,) = map(self.visit, call.args)
         if isinstance(stop, int):  # a constant range is unrolled
             for counter in range(stop):
@@ -226,5 +253,5 @@ class _Translator(ast.NodeVisitor):
                 self.run(node.body)
             return
         self._make_mutable(node)
-        with self.b.loop(0, stop) as value:
+        with self._repeated(), self.b.loop(0, stop) as value:
             self._scoped(node.body, **{target.id: value})
