@@ -47,6 +47,9 @@ class ProgressBar:
             progress.TimeRemainingColumn(),
             console=Console(stderr=True),
             auto_refresh=False,
+            # Rich would move the program's output to standard error, and overlapping bars would not move it back.
+            redirect_stdout=False,
+            redirect_stderr=False,
         )
         self._task = self._display.add_task("", total=None)
         self._display.start()

@@ -117,6 +117,10 @@ def sample(
             joint.names if var_names is None else [var_names] if isinstance(var_names, str) else var_names
         )
         reject_unknown_names(names, joint.names)
+        if var_names is not None and not names:
+            raise SamplingError(
+                "var_names is empty, so no draw would be kept. Leave it out to keep them all."
+            )
         if joint.dim == 0:
             raise ModelError("The model has no continuous parameter, so there is nothing for NUTS to sample.")
         target = Target(logp_and_gradient(joint), *_starts(joint, init, options.chains), joint.explain)

@@ -32,7 +32,7 @@ def get_backend(choice: str | Backend | None = None, device: int | str | None = 
         from pyxmc.backends.numpy import NumpyBackend
 
         return NumpyBackend()
-    if isinstance(choice, Backend):
+    if isinstance(choice, Backend) and not isinstance(choice, type):
         return choice
     raise BackendError(
         f"{origin} is {choice!r}. Choose one of {', '.join(map(repr, NAMES))}, "

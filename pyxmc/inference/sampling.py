@@ -20,7 +20,7 @@ from pyxmc.inference.starting import start_chains
 from pyxmc.loops.costs import operation_count
 
 _TRACE_ELEMENTS = 2**23  # over all chains: 64 MiB, which is within any Vulkan device's limit for a buffer
-_WARM_UP_ROWS = 512
+_WARM_UP_ROWS = 1024  # all that a window can use, so that warm-up does not depend on the draws to come
 
 
 @dataclass(frozen=True)
