@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import inspect
 import math
 import operator
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,6 +16,16 @@ from pyxmc.distributions.constraints import Constraint
 from pyxmc.errors import DataError, ModelError
 from pyxmc.graph import Node, Shape
 
+# What to write in place of a keyword that a distribution does not take.
+_ADVICE = {
+    "size": "Use shape=, which includes the axes of one value.",
+    "testval": "Use initval=.",
+    **dict.fromkeys(("transform", "default_transform"), "Use constraint=, as in px.constraints.ordered."),
+    **dict.fromkeys(
+        ("observed", "dims", "initval", "constraint"), "That keyword is for a named variable, not for .dist."
+    ),
+}
+
 
 @dataclass(frozen=True)
 class Component:
@@ -24,6 +35,19 @@ class Component:
     """
 
     event_rank: int = 0
+
+
+def check_call(
+    owner: str, signature: inspect.Signature, args: Sequence[Any], kwargs: Mapping[str, Any]
+) -> None:
+    """Refuse a call that does not fit the signature, with the arguments that it should have had."""
+    try:
+        signature.bind_partial(*args, **kwargs)  # a misspelt keyword before the argument that it leaves out
+        signature.bind(*args, **kwargs)
+    except TypeError as error:
+        names = ", ".join(signature.parameters) or "no arguments of its own"
+        advice = "".join(f" {_ADVICE[name]}" for name in kwargs if name in _ADVICE)
+        raise ModelError(f"{owner} takes {names}: {error}.{advice}") from None
 
 
 def as_shape(shape: Any) -> Shape:

@@ -43,6 +43,8 @@ and writes
     For events with axes. None means that it comes from `shape=`, `dims=`, `observed=` or the value given to
     `logp`; the other methods then find it in `self.event_shape`. The default is the last axes of the first
     argument with the support's event rank.
+`read_observations(self, values) -> ndarray`
+    Optional. The data as the density should see them, given an f64 array of the variable's shape.
 `_named(self, name, value, model)`
     Optional. What the named form returns; it may call `model.add_deterministic(name, value)`.
 
@@ -116,6 +118,7 @@ class Distribution(Parametrised):
     def dist(cls, /, *args: Any, shape: Any = None, **kwargs: Any) -> Self:
         """The distribution alone, in no model."""
         self = object.__new__(cls)
+        checks.check_call(cls.__name__, self._signature(), args, kwargs)
         returned = self._parameters(*args, **kwargs)
         self.__dict__.update(dict.fromkeys(self.arguments))
         self._set({name: self._accept(name, value) for name, value in returned.items() if value is not None})
@@ -128,11 +131,17 @@ class Distribution(Parametrised):
         self._check_conditions(self._conditions())
         return self if shape is None else self.with_shape(as_shape(shape))
 
+    def _signature(self) -> inspect.Signature:
+        if type(self)._parameters is not Distribution._parameters:
+            return inspect.signature(self._parameters)
+        return inspect.Signature(
+            [inspect.Parameter(name, inspect.Parameter.POSITIONAL_OR_KEYWORD) for name in self.arguments]
+        )
+
     # What a subclass writes.
 
     def _parameters(self, *args: Any, **kwargs: Any) -> Mapping[str, Any]:
-        names = [inspect.Parameter(name, inspect.Parameter.POSITIONAL_OR_KEYWORD) for name in self.arguments]
-        return inspect.Signature(names).bind(*args, **kwargs).arguments
+        return self._signature().bind(*args, **kwargs).arguments
 
     def _logp(self, x: Tensor) -> Value:
         raise ModelError(f"{type(self).__name__} has no log density.")
@@ -163,6 +172,9 @@ class Distribution(Parametrised):
 
     def _named(self, name: str, value: Tensor, model: Registry) -> Any:
         return value
+
+    def read_observations(self, values: np.ndarray) -> np.ndarray:
+        return values
 
     # Shapes.
 

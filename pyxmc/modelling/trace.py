@@ -69,6 +69,8 @@ class Trace:
             support, narrowed = _narrow(name, distribution, declaration.constraint)
         self._require_own([*distribution.symbolic_arguments(), *bounds_of(support)])
         if observed is not None:
+            observed = distribution.read_observations(observed)
+            observed.flags.writeable = False
             check_support(observed, support, type(distribution).__name__)
             check_support(observed, distribution.observable, type(distribution).__name__)
             self._note_missing(name, observed)

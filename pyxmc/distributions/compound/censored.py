@@ -18,7 +18,7 @@ from pyxmc.distributions.constraints import Interval, is_infinite
 from pyxmc.distributions.formulas.constants import always
 from pyxmc.errors import ModelError
 from pyxmc.graph import Node, Shape, ops
-from pyxmc.math.tensor import Tensor, Value
+from pyxmc.math.tensor import Tensor, Value, value_of
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -31,6 +31,24 @@ class _WithCensoredStart(Interval):
         return super().check(x) | ((self.flags > 0.0) & ops.equal(x, self.lower))
 
 
+def _was_single(values: np.ndarray) -> np.ndarray:
+    """Whether each value is an f32 whose last digits are those of rounding, as in 0.699999988."""
+    with np.errstate(over="ignore"):
+        single = values.astype(np.float32)
+    return (single == values) & (values % 1 != 0) & (single.astype(str).astype(np.float64) != values)
+
+
+def _rounded_to(values: np.ndarray, bound: np.ndarray) -> np.ndarray:
+    """The values, with the bound in place of those that differ from it only by rounding in f64 or f32."""
+    bound = np.broadcast_to(bound, values.shape)
+    with np.errstate(all="ignore"):
+        gap = abs(values - bound) / abs(bound)
+    same = np.asarray(gap <= 4 * np.finfo(np.float64).eps)
+    near = ~same & (gap <= 2 * np.finfo(np.float32).eps)
+    same[near] = _was_single(values[near]) | _was_single(bound[near])
+    return np.where(same, bound, values)
+
+
 class Censored(Wrapper):
     """A distribution whose values are clipped to bounds, or are marked one by one as censored.
 
@@ -39,7 +57,8 @@ class Censored(Wrapper):
     dist
         An unnamed distribution of scalars that has a CDF.
     lower, upper
-        A value at a bound stands for all values at or beyond it. Draws are clipped.
+        A value at a bound stands for all values at or beyond it. Draws are clipped. An observation that
+        differs from a constant bound only by rounding, as f32 data do, counts as at the bound.
     censored
         In place of bounds, a flag for each value: 0 if it is exact, 1 if the true value is greater, and -1
         if the true value is less or equal. Draws are not censored.
@@ -104,6 +123,13 @@ class Censored(Wrapper):
             whole = (self.lower == math.floor(self.lower)) & (self.upper == math.floor(self.upper))
             conditions["whole numbers as the bounds of a discrete distribution"] = whole
         return conditions
+
+    def read_observations(self, values: np.ndarray) -> np.ndarray:
+        # Otherwise a censored row that rounds to just inside its bound would pass as exact.
+        for bound in (self.lower.node, self.upper.node):
+            if bound.constant and not is_infinite(bound) and not self.base.support.discrete:
+                values = _rounded_to(values, value_of(bound))
+        return super().read_observations(values)
 
     def _logp(self, x: Tensor) -> Value:
         base, logp = self.base, self.base.logp(x)

@@ -5,6 +5,8 @@ from __future__ import annotations
 import copy
 from typing import Any
 
+import numpy as np
+
 from pyxmc import graph
 from pyxmc.distributions.base import Distribution
 from pyxmc.distributions.constraints import Interval, all_of_last
@@ -25,6 +27,12 @@ class Wrapper(Distribution):
             if isinstance(part, Distribution) and not graph.is_literal(inner := part.valid(), True):
                 valid &= all_of_last(inner, min(rank, inner.ndim))
         return valid
+
+    def read_observations(self, values: np.ndarray) -> np.ndarray:
+        for _, part, rank in self._parts():
+            if isinstance(part, Distribution) and part.has_atoms and rank == self.event_rank == 0:
+                values = part.read_observations(values)
+        return values
 
 
 def require_distribution(owner: Distribution, name: str, part: Any) -> Distribution:
