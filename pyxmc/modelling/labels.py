@@ -76,7 +76,9 @@ class RowIndexes:
     def notice(self, value: Any, what: str | None = None) -> None:
         if (index := row_index(value)) is None:
             return
-        what = what or (f"the Series {value.name!r}" if value.ndim == 1 else "a DataFrame")
+        if what is None:
+            named = value.ndim == 1 and value.name is not None
+            what = f"the Series {value.name!r}" if named else f"a {type(value).__name__}"
         earlier, other = self._by_length.setdefault(len(index), (what, index))
         if index is other or index.equals(other):
             return

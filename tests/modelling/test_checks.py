@@ -136,3 +136,25 @@ def test_other_constraints_do_not_warn():
         px.Exponential("uncut", scale, constraint=px.constraints.positive)
         px.Flat("below", constraint=px.constraints.less_than(scale))
     assert joint_density(model).dim == 3
+
+
+@pytest.mark.parametrize(
+    ("declare", "message"),
+    [
+        (lambda: px.Normal("x", loc=0), "'x': Normal takes mu, sigma, tau: .* 'loc'"),
+        (lambda: px.Laplace("x", 0, scale=1), "Laplace takes mu, b: .* 'scale'"),
+        (lambda: px.HalfStudentT("x", sigma=2), "missing a required argument: 'nu'"),
+        (lambda: px.Normal("x", size=3), "Use shape="),
+        (lambda: px.Normal("x", transform=None), "Use constraint="),
+        (lambda: px.Normal.dist(observed=1), "for a named variable"),
+    ],
+)
+def test_a_wrong_keyword_is_answered_with_the_right_ones(declare, message):
+    with px.Model(), pytest.raises(px.ModelError, match=message):
+        declare()
+
+
+def test_a_polars_column_left_of_a_variable_says_what_to_write():
+    polars = pytest.importorskip("polars")
+    with pytest.raises(TypeError, match="to_numpy"), px.Model():
+        polars.Series([1.0, 2.0]) * px.Normal("slope")
