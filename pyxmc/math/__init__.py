@@ -46,6 +46,7 @@ from pyxmc.math.construction import (
     zeros,
     zeros_like,
 )
+from pyxmc.math.curves import convolve, interp, polyval
 from pyxmc.math.elementwise import (
     absolute,
     add,
@@ -114,7 +115,7 @@ from pyxmc.math.elementwise import (
 from pyxmc.math.indexing import scatter_add, take, take_along_axis
 from pyxmc.math.linalg import cho_solve, cholesky, inv, logdet, norm, solve, solve_triangular
 from pyxmc.math.normalising import log_softmax, logsumexp, softmax, sparse_cross_entropy
-from pyxmc.math.products import dot, dot_general, einsum, matmul, outer, tensordot
+from pyxmc.math.products import dot, dot_general, einsum, inner, kron, matmul, outer, tensordot
 from pyxmc.math.reductions import (
     all,
     any,
@@ -151,6 +152,7 @@ from pyxmc.math.shapes import (
     shape,
     size,
     sort,
+    split,
     squeeze,
     stack,
     swapaxes,
@@ -202,6 +204,7 @@ from pyxmc.math.special import (
     xlogy,
 )
 from pyxmc.math.tensor import Tensor, as_tensor, is_symbolic
+from pyxmc.math.updating import append, delete, insert
 
 __all__ = [
     "Tensor",
@@ -211,6 +214,7 @@ __all__ = [
     "all",
     "and_",
     "any",
+    "append",
     "arange",
     "arccos",
     "arccosh",
@@ -237,6 +241,7 @@ __all__ = [
     "clip",
     "column_stack",
     "concatenate",
+    "convolve",
     "copysign",
     "cos",
     "cosh",
@@ -244,6 +249,7 @@ __all__ = [
     "cumsum",
     "deg2rad",
     "degrees",
+    "delete",
     "diag",
     "diagonal",
     "diff",
@@ -286,6 +292,9 @@ __all__ = [
     "i1",
     "i1e",
     "inf",
+    "inner",
+    "insert",
+    "interp",
     "inv",
     "invlogit",
     "invprobit",
@@ -293,6 +302,7 @@ __all__ = [
     "isfinite",
     "isinf",
     "isnan",
+    "kron",
     "le",
     "less",
     "less_equal",
@@ -350,6 +360,7 @@ __all__ = [
     "pad",
     "pi",
     "polygamma",
+    "polyval",
     "positive",
     "pow",
     "power",
@@ -379,6 +390,7 @@ __all__ = [
     "solve_triangular",
     "sort",
     "sparse_cross_entropy",
+    "split",
     "sqr",
     "sqrt",
     "square",

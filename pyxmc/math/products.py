@@ -10,6 +10,7 @@ from typing import Any
 from pyxmc import graph
 from pyxmc.errors import ModelError
 from pyxmc.graph import Node
+from pyxmc.graph.structure import with_rank
 from pyxmc.math.axes import several_axes
 from pyxmc.math.construction import diagonal_of
 from pyxmc.math.tensor import Value, apply
@@ -136,8 +137,21 @@ def tensordot(a: Value, b: Value, axes: Any = 2) -> Value:
     return apply(lambda x, y: _dot_general(x, y, summed), a, b)
 
 
+def _sparse_product(matrix: Any, right: Node) -> Node:
+    if matrix.ndim != 2 or right.ndim not in (1, 2) or right.shape[0] != matrix.shape[1]:
+        raise ModelError(f"The shapes {matrix.shape} and {right.shape} do not match for a sparse product.")
+    weights = graph.data(matrix.data.reshape(-1, *[1] * (right.ndim - 1)))
+    terms = weights * graph.take(right, graph.data(matrix.col))
+    return graph.scatter_add(terms, graph.data(matrix.row), matrix.shape[0])
+
+
 def dot(a: Value, b: Value) -> Value:
-    """The product summed over the last axis of `a` and the last but one, or the only one, of `b`."""
+    """The product summed over the last axis of `a` and the last but one, or the only one, of `b`.
+
+    `a` may be a SciPy sparse matrix, with a vector or a matrix as `b`.
+    """
+    if hasattr(a, "tocoo"):
+        return apply(lambda right: _sparse_product(a.tocoo(), right), b)
     return apply(
         lambda x, y: _dot_general(x, y, (-1, max(y.ndim - 2, 0))) if x.ndim and y.ndim else x * y, a, b
     )
@@ -146,6 +160,23 @@ def dot(a: Value, b: Value) -> Value:
 def outer(a: Value, b: Value) -> Value:
     """The product of each element of `a` with each of `b`, as a matrix."""
     return apply(lambda x, y: graph.reshape(x, (x.size, 1)) * graph.reshape(y, (y.size,)), a, b)
+
+
+def inner(a: Value, b: Value) -> Value:
+    """The product summed over the last axis of each."""
+    return apply(lambda x, y: _dot_general(x, y, (-1, -1)) if x.ndim and y.ndim else x * y, a, b)
+
+
+def kron(a: Value, b: Value) -> Value:
+    """The Kronecker product: a block for each element of `a`, which is that element times `b`."""
+
+    def blocks(x: Node, y: Node) -> Node:
+        pairs = list(zip(with_rank(x, y.ndim).shape, with_rank(y, x.ndim).shape, strict=True))
+        outside = graph.reshape(x, tuple(length for n, _ in pairs for length in (n, 1)))
+        inside = graph.reshape(y, tuple(length for _, n in pairs for length in (1, n)))
+        return graph.reshape(outside * inside, tuple(map(math.prod, pairs)))
+
+    return apply(blocks, a, b)
 
 
 def _matmul(a: Node, b: Node) -> Node:

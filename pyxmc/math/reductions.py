@@ -10,8 +10,9 @@ import numpy as np
 from pyxmc import graph
 from pyxmc.errors import ModelError
 from pyxmc.graph import Node, ops
+from pyxmc.graph.structure import with_length
 from pyxmc.math.axes import Axes, axis_or_flat, one_axis, positions, several_axes
-from pyxmc.math.tensor import Tensor, Value, apply
+from pyxmc.math.tensor import Tensor, Value, apply, with_one_dtype
 
 type Reduction = Callable[[Node, Sequence[int]], Node]
 
@@ -148,16 +149,21 @@ def cumprod(a: Value, axis: int | None = None) -> Value:
     return apply(running, a)
 
 
-def diff(a: Value, n: int = 1, axis: int = -1) -> Value:
-    """The differences between neighbours along an axis, taken `n` times."""
+def diff(a: Value, n: int = 1, axis: int = -1, prepend: Value = None, append: Value = None) -> Value:
+    """The differences between neighbours along an axis, taken `n` times, after joining values to its ends."""
     if n < 0:
         raise ModelError(f"diff needs an order of 0 or more, not {n}.")
 
-    def differences(x: Node) -> Node:
+    def differences(*parts: Node) -> Node:
+        x = parts[prepend is not None]
         along = one_axis(axis, x.ndim)
+        if n and len(parts) > 1:
+            edge = with_length(x.shape, along, 1)
+            wide = [part if part.ndim else graph.broadcast(part, edge) for part in with_one_dtype(parts)]
+            x = graph.concatenate(*wide, axis=along)
         for _ in range(n):
             length = x.shape[along] - 1 if x.shape[along] else 0
             x = graph.slice_axis(x, along, 1, length) - graph.slice_axis(x, along, 0, length)
         return x
 
-    return apply(differences, a)
+    return apply(differences, *(part for part in (prepend, a, append) if part is not None))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -149,6 +150,16 @@ def vstack(tup: Sequence[Value]) -> Value:
 def column_stack(tup: Sequence[Value]) -> Value:
     """Vectors or matrices joined as columns."""
     return concatenate([reshape(part, (-1, 1)) if ndim(part) < 2 else part for part in tup], 1)
+
+
+def split(ary: Value, indices_or_sections: int | Sequence[int], axis: int = 0) -> list[Value]:
+    """The array cut along an axis into so many equal parts, or before each of some positions."""
+    along = one_axis(axis, ndim(ary))
+    parts = np.split(np.arange(shape(ary)[along]), indices_or_sections)
+    keys = [
+        (*[slice(None)] * along, slice(part[0], part[-1] + 1) if part.size else slice(0)) for part in parts
+    ]
+    return [rearrange(functools.partial(index, key=key), ary) for key in keys]
 
 
 def _repeated(x: Node, axis: int, count: int, each: bool) -> Node:

@@ -84,6 +84,11 @@ class Tensor:
     def mT(self) -> Tensor:
         return _math.matrix_transpose(self)
 
+    @property
+    def at(self) -> _math.updating.At:
+        """`x.at[key].set(values)` and `x.at[key].add(values)` give changed copies."""
+        return _math.updating.At(self.node)
+
     def __repr__(self) -> str:
         return f"Tensor({self.node.dtype.value}, shape={self.shape})"
 
@@ -182,13 +187,13 @@ class Tensor:
         raise ModelError(
             f"{self!r} is symbolic, so it cannot become a NumPy array. Use px.math.stack to build an array, "
             "px.math.take(array, index) to index a plain one, px.math.dot(frame, x) for `frame @ x`, "
-            "px.math.multiply and its kin beside a masked array, or px.custom_call for other code."
+            "px.math.multiply and its kin beside a masked or xarray array, or px.custom_call for other code."
         )
 
     def __setitem__(self, key: Any, value: Value) -> NoReturn:
         raise ModelError(
-            f"{self!r} cannot be changed in place. Build a new value with px.math.where, "
-            "px.math.concatenate or px.math.scatter_add."
+            f"{self!r} cannot be changed in place. Build a new value with `x.at[key].set(values)`, "
+            "px.math.where or px.math.concatenate."
         )
 
 

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import scipy.linalg
+import scipy.sparse
 import scipy.special
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -100,6 +101,13 @@ CASES = [
     (x > 0.5) ^ MASK[:, None]; (3 * y).astype(int); x.sum(1); x.mean(); x.std(axis=0); x.reshape(6, 4)
     x.flatten(); x.transpose(1, 0, 2); x.T; x.clip(0.3, 0.6); np.exp(x); np.sum(x, axis=1)
     np.where(x > 0.5, x, 0); np.stack([y, Y]); np.linalg.norm(y); np.maximum(Y, 2 * y)
+    np.append(y[0], 1.0); m.append(y, x[0], 0); np.insert(y[0], 0, 0); m.insert(y, 1, x[0, 0], 1)
+    m.insert(y[0], [1, 3], x[0, 0, :2]); np.delete(y, 1, 0); m.delete(x, [0, -1]); np.split(x, 2, -1)[1]
+    m.split(y, [1, 3])[1]; m.split(y, [9])[1]; np.inner(x, y); m.inner(2.0, y); np.kron(y, x[0])
+    m.kron(y[0], x); np.diff(y, prepend=0); m.diff(y, 2, 0, x[0], y[0, 0]); np.polyval(y[0], x)
+    m.polyval(y[0, :1], x); np.interp(y, np.linspace(-1, 1, 4), x[0, 0]); m.interp(0.3, [0, 1], y[0, :2])
+    m.interp(y, m.cumsum(x[0, 0]) - 1, x[1, 0]); np.convolve(x.ravel(), y[0]); m.convolve(y[0, :1], y[1])
+    m.convolve(y[0], x.ravel(), 'same'); m.convolve(y[0], y[1], 'same'); m.convolve(y[0], y[1, :3], 'valid')
     scipy.special.gammaln(x); scipy.special.digamma(x); scipy.special.expit(x)
     """.strip()
     .replace("\n", ";")
@@ -135,9 +143,9 @@ def test_compiled_values_and_gradients_match(backend, part):
     cases = CASES[part::4]
 
     def gradients(x, y):
-        return px.grad(lambda *args: sum(np.sin(function_of(case)(*args)).sum() for case in cases), (0, 1))(
-            x, y
-        )
+        return px.grad(
+            lambda *args: sum(np.square(0.5 + function_of(case)(*args)).sum() for case in cases), (0, 1)
+        )(x, y)
 
     values, compiled = px.jit(
         lambda *args: ([function_of(c)(*args) for c in cases], gradients(*args)), backend
@@ -219,9 +227,52 @@ def test_plain_results_are_numpy_values_and_integers_stay_integers():
         ("m.stack([x, y])", "one shape"),
         ("m.squeeze(x, 0)", "cannot be squeezed"),
         ("m.pad(y, 1, 'edge')", "concatenate"),
+        ("m.interp(y, [1, 0], [0, 1])", "must rise"),
+        ("m.convolve(x, y)", "must be a vector"),
+        ("m.insert(x, y[0, 0], 1)", "plain positions"),
+        ("x.at[[0, 0]].set(1)", "set twice"),
         ("x.astype(np.float32)", "float32"),
     ],
 )
 def test_bad_arguments_are_explained(case, message):
     with pytest.raises(px.ModelError, match=message):
         function_of(case)(px.math.as_tensor(X), px.math.as_tensor(Y))
+
+
+def test_at_changes_a_copy_as_numpy_changes_the_array(backend):
+    keys = [0, (1, 2), (..., slice(None, None, -2)), ([0, 1], 1, [3, 0]), X > 0.5]
+
+    def changed(x, value, row):
+        moved = x.at[row, 0].set(value), x.at[[1, 1]].add(value), (x > 0.5).at[0].set(True)
+        return [x.at[key].set(value * x[key]) for key in keys], moved
+
+    results, (by_variable, repeated, mask) = px.jit(changed, backend=backend)(X, 3.0, 1.0)
+    for key, result in zip(keys, results, strict=True):
+        expected = X.copy()
+        expected[key] *= 3
+        assert_same(result, expected)
+    assert_array_equal(by_variable != X, np.indices(X.shape)[0] - np.indices(X.shape)[1] == 1)
+    assert_same(repeated, X + np.reshape([0, 6], (2, 1, 1)))
+    assert_same(mask, np.stack([np.ones((3, 4), bool), X[1] > 0.5]))
+    check_derivatives(
+        lambda x, y: px.math.as_tensor(x).at[1, :, ::2].set(y[:3, :2] ** 2), X, Y, reference=_set
+    )
+
+
+def _set(x, y):
+    result = x.copy()
+    result[1, :, ::2] = y[:3, :2] ** 2
+    return result
+
+
+def test_a_sparse_matrix_multiplies_as_its_dense_form_does(backend):
+    dense = np.where(X[0] > 0.5, X[0], 0)
+    sparse = scipy.sparse.csr_array(dense)
+
+    def products(y):
+        return np.dot(sparse, y), px.math.dot(sparse, y[0]), px.grad(lambda v: np.dot(sparse, v).sum())(y[0])
+
+    for actual, expected in zip(
+        px.jit(products, backend=backend)(Y), (dense @ Y, dense @ Y[0], dense.sum(0)), strict=True
+    ):
+        assert_same(actual, expected)

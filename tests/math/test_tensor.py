@@ -31,7 +31,7 @@ def test_plain_values_on_the_left_defer(left, operation):
         (lambda: np.asarray(X), "px.math.stack"),
         (lambda: np.array([X[0], X[1]]), "px.math.stack"),
         (lambda: np.ones(3)[X], "px.math.take"),
-        (lambda: operator.setitem(X, 0, 1.0), "scatter_add"),
+        (lambda: operator.setitem(X, 0, 1.0), r"x.at\[key\].set"),
         (lambda: operator.iadd(np.ones(3), X), "a = a \\+ x"),
         (lambda: np.median(X), "custom_call"),
         (lambda: np.sum(X, dtype=float), "dtype"),
