@@ -108,6 +108,20 @@ def test_pooling_does_not_hide_a_second_mode_of_equal_mass(widths, options):
     assert fit.attrs["restarted_chains"] == 0
 
 
+@pytest.mark.filterwarnings("ignore::pyxmc.ConvergenceWarning")
+@pytest.mark.parametrize("tune", [None, 400])
+def test_a_chain_that_is_slow_to_reach_its_mode_is_not_moved_to_another(tune):
+    rotation = np.linalg.qr(np.random.default_rng(0).normal(size=(10, 10)))[0]
+    with px.Model() as model:
+        x, side = px.Flat("x", shape=10), px.Flat("side")
+        px.Potential("ridge", -0.5 * px.math.sum(((x - 1) @ (rotation / np.geomspace(1e-4, 1, 10))) ** 2))
+        px.Potential("modes", px.math.logaddexp(-5000 * (side - 1) ** 2, -5000 * (side + 1) ** 2))
+    init = [{"side": side} for side in (-1.0, -1.0, 1.0, 1.0)]
+    for seed in range(5):
+        fit = sample(model, 10, seed=seed, tune=tune, init=init)
+        assert set(np.sign(fit.posterior["side"].values[:, -1])) == {-1, 1}
+
+
 def test_a_chain_in_a_negligible_mode_is_restarted():
     fit = sample_without_warnings(two_modes((-60.0, 0.0), (1.0, 1.0)), init=SPLIT)
     assert fit.attrs["restarted_chains"] == 1

@@ -14,7 +14,7 @@ import numpy as np
 
 from pyxmc.inference.adaptation.choice import MOST_LOW_RANK, Chooser
 from pyxmc.inference.adaptation.metrics import Metric, diagonal_variance
-from pyxmc.inference.adaptation.stragglers import stragglers
+from pyxmc.inference.adaptation.stragglers import stalled, stragglers
 from pyxmc.inference.adaptation.windows import Window, disagree, is_climbing, run_window
 from pyxmc.inference.options import Options
 from pyxmc.inference.runner import Runner
@@ -91,10 +91,11 @@ class WarmUp:
         ):
             if until is not None and until - self.runner.draw < 3 * draws:
                 draws = until - self.runner.draw  # the next window would not fit
+            previous = None if self.metric is None else self.last  # a straggler first gets the pooled metric
             window, climbing = self._window(draws, _FIRST_POOLED_DEPTH if self.metric is None else None)
             behind, old = stragglers(window, self.variances), self.metric
             new = self._pooled_metric(window, ~behind)
-            self._install(new, window, behind)
+            self._install(new, window, behind, stalled(window, previous, behind))
             enough = draws >= 2 * _FIRST_POOLED_WINDOW and draws * (~behind).sum() >= _ENOUGH_POOLED_DRAWS
             if until is None and old is not None and enough and not (climbing or behind.any()):
                 samples = [rows.reshape(-1, rows.shape[-1]) for rows in (window.points, window.gradients)]
@@ -114,17 +115,17 @@ class WarmUp:
         variance = diagonal_variance(points, gradients, self.variances[np.argmax(pooled)])
         return self.chooser.choose(window, pooled, variance)
 
-    def _install(self, metric: Metric, window: Window, behind: np.ndarray) -> None:
-        """Give every chain the metric, and restart those that are behind from where others are."""
+    def _install(self, metric: Metric, window: Window, behind: np.ndarray, stuck: np.ndarray) -> None:
+        """Give every chain the metric, and restart those that are stuck from where the leaders are."""
         points = self.chains.read("chosen_point")
-        if behind.any():
-            donors = np.resize(np.flatnonzero(~behind), behind.sum())
-            points[behind] = points[donors]
+        if stuck.any():
+            donors = np.resize(np.flatnonzero(~behind), stuck.sum())
+            points[stuck] = points[donors]
             for name in ("step_size", "error_average", "log_step_average"):
                 values = self.chains.read(name)
-                values[behind] = values[donors]
+                values[stuck] = values[donors]
                 self.chains.write(**{name: values})
-            self.restarted |= behind
+            self.restarted |= stuck
         scale = np.sqrt(metric.variance)
         shift = window.mean[~behind].mean(axis=0) if metric.rank else np.zeros_like(scale)
         self.chains.configure(rank=metric.rank, shift=shift)
