@@ -118,3 +118,18 @@ def test_the_scales_of_a_covariance_are_independent_of_its_correlations_in_the_s
     wide, narrow = (density.logp_and_grad([scale] * 3 + shares)[1] for scale in (1.0, -9.0))
     np.testing.assert_allclose(wide[3:], narrow[3:], rtol=1e-10)
     np.testing.assert_allclose(narrow[:3], 1 - math.exp(-9), rtol=1e-10)
+
+
+@pytest.mark.parametrize(
+    ("inverse_link", "eta", "outcome", "logp", "slope"),
+    [
+        (lambda eta: 1 - np.exp(-np.exp(eta)), 4, 0, -math.exp(4), -math.exp(4)),
+        (lambda eta: 1 - np.exp(-np.exp(eta)), -40, 1, -40, 1),
+        (lambda eta: 1 - np.exp(-np.exp(eta)), 40, 1, 0, 0),
+        (lambda eta: -np.expm1(-np.exp(eta)), 4, 0, -math.exp(4), -math.exp(4)),
+        (lambda eta: np.exp(eta) / (1 + np.exp(eta)), 800, 0, -800, -1),
+    ],
+)
+def test_a_link_written_by_hand_keeps_its_tails(inverse_link, eta, outcome, logp, slope):
+    density = px.value_and_grad(lambda eta: px.Bernoulli.dist(inverse_link(eta)).logp(outcome))
+    np.testing.assert_allclose(density(eta), [logp, slope], rtol=1e-13)

@@ -32,10 +32,13 @@ _MOST_TERMS = 10**8
 
 def _before_link(p: Node) -> dict[str, Value] | None:
     """The linear predictor, if `p` was made from one by an inverse link."""
-    if p.op is ops.divide and graph.is_literal(p.args[0], 1) and p.args[1].op is ops.add:
+    if p.op is ops.divide and p.args[1].op is ops.add:
         for one, odds in (p.args[1].args, p.args[1].args[::-1]):
             if graph.is_literal(one, 1) and odds.op is ops.exp:
-                return {"logit_p": Tensor(-odds.args[0])}
+                if p.args[0] is odds:
+                    return {"logit_p": Tensor(odds.args[0])}
+                if graph.is_literal(p.args[0], 1):
+                    return {"logit_p": Tensor(-odds.args[0])}
     if len(p.args) == 1:
         eta = Tensor(p.args[0])
         return next(({name: eta} for name, link in _LINKS.items() if to_node(link.cdf(eta)) is p), None)
@@ -93,7 +96,8 @@ class Bernoulli(_Trials):
             link, eta = self._linked
             return link.logcdf(-((1 - 2 * x) * eta))
         chance = self._chance
-        if self.p.size < x.size:
+        # A p that was written as a complement has a simpler log_q, with digits that p itself has lost.
+        if self.p.size < x.size or chance.log_q.node.op is not ops.log1p:
             return times(x, chance.log_p) + times(1 - x, chance.log_q)
         # One logarithm a row. The second term gives back what rounding took from 1 - p.
         lost = math.stop_gradient((1 - chance.q) - chance.p)
