@@ -13,9 +13,8 @@ from pyxmc.distributions import constraints
 from pyxmc.distributions.arguments import Component
 from pyxmc.distributions.base import Distribution
 from pyxmc.distributions.compound.supports import hull, same, supports_along_last_axis
-from pyxmc.distributions.compound.wrapper import Wrapper, component, require_distribution
+from pyxmc.distributions.compound.wrapper import WrapperWithTails, component, require_distribution
 from pyxmc.distributions.continuous.normal import Normal
-from pyxmc.distributions.formulas.tails import from_smaller
 from pyxmc.errors import ModelError
 from pyxmc.graph import Shape
 from pyxmc.math.tensor import Tensor, Value, as_tensor
@@ -44,7 +43,7 @@ def _log_sum(terms: Sequence[Value]) -> Value:
     return math.log(sum(math.exp(term - shift) for term in terms)) + shift
 
 
-class Mixture(Wrapper):
+class Mixture(WrapperWithTails):
     """A weighted mixture of distributions, all discrete or all continuous.
 
     Parameters
@@ -127,12 +126,6 @@ class Mixture(Wrapper):
     def _tails(self, x: Tensor) -> tuple[Value, Value]:
         below = self.average(lambda part, at: part.logcdf(at), x)
         return below, self.average(lambda part, at: part.logccdf(at), x)
-
-    def _logcdf(self, x: Tensor) -> Value:
-        return from_smaller(*self._tails(x))
-
-    def _logccdf(self, x: Tensor) -> Value:
-        return from_smaller(*reversed(self._tails(x)))
 
     def _draw(self, rng: np.random.Generator, size: Shape) -> np.ndarray:
         if isinstance(self.comp_dists, Distribution):

@@ -14,15 +14,14 @@ from pyxmc.distributions.base import Distribution
 from pyxmc.distributions.compound.interval_mass import log_mass
 from pyxmc.distributions.compound.supports import clipped, just_below
 from pyxmc.distributions.compound.truncated_draws import draw_between
-from pyxmc.distributions.compound.wrapper import Wrapper, marks_censoring, require_scalar
+from pyxmc.distributions.compound.wrapper import WrapperWithTails, marks_censoring, require_scalar
 from pyxmc.distributions.continuous.normal import Normal
-from pyxmc.distributions.formulas.tails import from_smaller
 from pyxmc.errors import ModelError
 from pyxmc.graph import Shape
 from pyxmc.math.tensor import Tensor, Value, to_node
 
 
-class Truncated(Wrapper):
+class Truncated(WrapperWithTails):
     """A distribution given that its value is between two bounds, which are included.
 
     Parameters
@@ -88,12 +87,6 @@ class Truncated(Wrapper):
     def _tails(self, x: Tensor) -> tuple[Value, Value]:
         above, up_to = self._ends()
         return self._relative(log_mass(self.base, above, x)), self._relative(log_mass(self.base, x, up_to))
-
-    def _logcdf(self, x: Tensor) -> Value:
-        return from_smaller(*self._tails(x))
-
-    def _logccdf(self, x: Tensor) -> Value:
-        return from_smaller(*reversed(self._tails(x)))
 
     def _draw(self, rng: np.random.Generator, size: Shape) -> np.ndarray:
         support = self.support

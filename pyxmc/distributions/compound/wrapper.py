@@ -10,9 +10,10 @@ import numpy as np
 from pyxmc import graph
 from pyxmc.distributions.base import Distribution
 from pyxmc.distributions.constraints import Interval, all_of_last
+from pyxmc.distributions.formulas.tails import from_smaller
 from pyxmc.errors import ModelError
 from pyxmc.graph import Node
-from pyxmc.math.tensor import Tensor
+from pyxmc.math.tensor import Tensor, Value
 
 
 class Wrapper(Distribution):
@@ -33,6 +34,19 @@ class Wrapper(Distribution):
             if isinstance(part, Distribution) and part.has_atoms and rank == self.event_rank == 0:
                 values = part.read_observations(values)
         return values
+
+
+class WrapperWithTails(Wrapper):
+    """A wrapper that works out both log tails, each of which is accurate only where it is the smaller."""
+
+    def _tails(self, x: Tensor) -> tuple[Value, Value]:
+        raise NotImplementedError
+
+    def _logcdf(self, x: Tensor) -> Value:
+        return from_smaller(*self._tails(x))
+
+    def _logccdf(self, x: Tensor) -> Value:
+        return from_smaller(*reversed(self._tails(x)))
 
 
 def require_distribution(owner: Distribution, name: str, part: Any) -> Distribution:

@@ -11,17 +11,16 @@ from pyxmc import math
 from pyxmc.distributions import constraints
 from pyxmc.distributions.arguments import Component
 from pyxmc.distributions.compound.truncated import Truncated
-from pyxmc.distributions.compound.wrapper import Wrapper
+from pyxmc.distributions.compound.wrapper import WrapperWithTails
 from pyxmc.distributions.continuous.gamma import Gamma
 from pyxmc.distributions.continuous.normal import LogNormal
 from pyxmc.distributions.discrete.binomial import Binomial
 from pyxmc.distributions.discrete.counts import NegativeBinomial, Poisson
-from pyxmc.distributions.formulas.tails import from_smaller
 from pyxmc.graph import Shape
 from pyxmc.math.tensor import Tensor, Value, as_tensor
 
 
-class _ExtraZeros(Wrapper):
+class _ExtraZeros(WrapperWithTails):
     """Zero with probability `1 - psi`, and otherwise a draw from `base`."""
 
     arguments = {"psi": constraints.unit_interval, "base": Component()}
@@ -32,9 +31,6 @@ class _ExtraZeros(Wrapper):
         log_psi = math.log(self.psi)
         below = math.logaddexp(math.log1p(-self.psi), log_psi + self.base.logcdf(x))
         return below, log_psi + self.base.logccdf(x)
-
-    def _logcdf(self, x: Tensor) -> Value:
-        return from_smaller(*self._tails(x))
 
     def _logccdf(self, x: Tensor) -> Value:
         return self._tails(x)[1]

@@ -14,7 +14,6 @@ from pyxmc.distributions.constraints.matrices import (
     packed_cholesky,
     positive_definite,
 )
-from pyxmc.distributions.constraints.matrices import diagonal as diagonal
 from pyxmc.distributions.constraints.scalars import Circular as Circular
 from pyxmc.distributions.constraints.scalars import IntegerInterval as IntegerInterval
 from pyxmc.distributions.constraints.scalars import Interval as Interval

@@ -10,11 +10,7 @@ from pyxmc import graph
 from pyxmc.distributions.constraints.base import TOLERANCE, Constraint, all_of_last, sum_of_last
 from pyxmc.distributions.constraints.vectors import Vector
 from pyxmc.graph import Node, ops
-
-
-def diagonal(x: Node) -> Node:
-    n = x.shape[-1]
-    return graph.slice_axis(graph.reshape(x, (*x.shape[:-2], n * n)), x.ndim - 2, 0, n, n + 1)
+from pyxmc.math.construction import diagonal_of
 
 
 class _Matrix(Constraint):
@@ -26,7 +22,7 @@ class _Matrix(Constraint):
 class LowerCholesky(_Matrix):
     def check(self, x: Node) -> Node:
         triangular = ops.equal(x, 0.0) | graph.data(np.tri(*x.shape[-2:], dtype=bool))
-        return all_of_last(triangular & ops.is_finite(x), 2) & all_of_last(diagonal(x) > 0.0, 1)
+        return all_of_last(triangular & ops.is_finite(x), 2) & all_of_last(diagonal_of(x) > 0.0, 1)
 
     def __str__(self) -> str:
         return "a lower triangular matrix with a positive diagonal"
@@ -42,12 +38,12 @@ class CholeskyCorr(_Matrix):
 
 class PositiveDefinite(_Matrix):
     def check(self, x: Node) -> Node:
-        scale = ops.sqrt(abs(diagonal(x)))
+        scale = ops.sqrt(abs(diagonal_of(x)))
         scales = graph.reshape(scale, (*scale.shape, 1)) * graph.reshape(
             scale, (*x.shape[:-2], 1, x.shape[-1])
         )
         symmetric = all_of_last(abs(x - graph.swap_last_axes(x)) <= TOLERANCE * scales, 2)
-        return symmetric & all_of_last(diagonal(graph.cholesky(x)) > 0.0, 1)
+        return symmetric & all_of_last(diagonal_of(graph.cholesky(x)) > 0.0, 1)
 
     def __str__(self) -> str:
         return "a symmetric, positive definite matrix"
@@ -55,7 +51,7 @@ class PositiveDefinite(_Matrix):
 
 class Correlation(_Matrix):
     def check(self, x: Node) -> Node:
-        return positive_definite.check(x) & all_of_last(abs(diagonal(x) - 1.0) <= TOLERANCE, 1)
+        return positive_definite.check(x) & all_of_last(abs(diagonal_of(x) - 1.0) <= TOLERANCE, 1)
 
     def __str__(self) -> str:
         return "a correlation matrix"

@@ -8,7 +8,7 @@ import numpy as np
 
 import pyxmc.math.special as special
 from pyxmc import graph
-from pyxmc.distributions.constraints import CholeskyCorr, Correlation, PackedCholesky, diagonal, sum_of_last
+from pyxmc.distributions.constraints import CholeskyCorr, Correlation, PackedCholesky, sum_of_last
 from pyxmc.distributions.transforms.registry import (
     Transform,
     join_last,
@@ -18,6 +18,7 @@ from pyxmc.distributions.transforms.registry import (
 )
 from pyxmc.errors import ModelError
 from pyxmc.graph import Node, Shape, ops
+from pyxmc.math.construction import diagonal_of
 from pyxmc.math.tensor import Tensor, to_node
 
 
@@ -48,7 +49,7 @@ def _unit_rows(u: Node, n: int) -> tuple[Node, Node, Node]:
     log_kept = math.log(2) + u - to_node(special.softplus(Tensor(2.0 * u)))
     log_left = graph.cumulative_sum(_place(log_kept, n, rows, columns + 1), u.ndim)
     factor = (_place(ops.tanh(u), n, rows, columns) + np.eye(n)) * ops.exp(log_left)
-    return factor, diagonal(log_left), sum_of_last(log_kept * (rows - columns + 1))
+    return factor, diagonal_of(log_left), sum_of_last(log_kept * (rows - columns + 1))
 
 
 def _shares(factor: Node) -> Node:
