@@ -156,7 +156,8 @@ def _build(trace: Trace, arguments: Mapping[str, Any]) -> JointDensity:
     coords, outputs = dict(trace.dimensions.labels), {}
     for name in trace.names:
         if (quantity := trace.deterministics.get(name)) and quantity.store:
-            outputs[name], dims[name] = layout.of_position(factors.resolve(quantity.node)), quantity.dims
+            value = graph.cast(quantity.node, graph.FLOAT)  # ArviZ cannot summarise booleans
+            outputs[name], dims[name] = layout.of_position(factors.resolve(value)), quantity.dims
         elif name in unknowns:
             outputs[name] = layout.of_position(unknowns[name].node)
         elif (part := unknowns.get(unobserved_name(name))) and part.variable.name == name:

@@ -71,3 +71,12 @@ def test_a_scale_that_is_always_negative_is_named():
         px.Normal("y", 0, -px.HalfNormal("spread"), observed=[1.0])
     with pytest.raises(px.SamplingError, match=r"'y'.*sigma"):
         sample(model)
+
+
+def test_arviz_summarises_a_stored_condition():
+    import arviz
+
+    with px.Model() as model:
+        px.Deterministic("positive", px.Normal("effect", 1, 1) > 0)
+    summary = arviz.summary(px.sample(model, seed=1, cores=1, progress=False, backend="native"), round_to=6)
+    assert abs(summary.loc["positive", "mean"] - 0.841345) < 5 * summary.loc["positive", "mcse_mean"]
