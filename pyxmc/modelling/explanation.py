@@ -63,7 +63,10 @@ def _explain_density(terms: list[Term], value_of: Evaluate) -> str:
     faulty = [term for term in terms if not np.isfinite(densities[term]).all()]
     if not faulty:
         names = " and ".join(repr(term.source.name) for term in terms)
-        return f"The log density of {names} is not finite, once summed over its rows and discrete values."
+        return (
+            f"The log density of {names} is not finite, once summed over its rows and discrete values. Look for "
+            "a discrete value that indexes beyond an axis, or a row that no value makes possible."
+        )
     # Some values of a discrete variable may well be impossible, but none may give NaN.
     term = max(faulty, key=lambda term: bool(np.isnan(densities[term]).any()))
     source, density = term.source, densities[term]

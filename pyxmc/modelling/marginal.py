@@ -77,7 +77,14 @@ def finite_range(unknown: Unknown, factors: Factors) -> tuple[np.ndarray, np.nda
     support, family = unknown.support, type(unknown.variable.distribution).__name__
     with blame(unknown.name, unknown.variable.line):
         if not isinstance(support, IntegerInterval) or unknown.variable.distribution.event_rank:
-            raise ModelError(f"It is not observed, and the values of a {family} cannot be listed. {_ADVICE}")
+            advice = (
+                _ADVICE if unknown.positions is None else "Fill in the missing values, or leave them out."
+            )
+            if unknown.positions is not None and family == "HiddenMarkov":
+                advice = (
+                    "Write the forward algorithm with px.scan, and skip the emission of each missing value."
+                )
+            raise ModelError(f"It is not observed, and the values of a {family} cannot be listed. {advice}")
         bounds = [factors.resolve(bound) for bound in (support.lower, support.upper)]
         if not all(bound.constant for bound in bounds):
             raise ModelError(
