@@ -155,6 +155,7 @@ def test_a_wrong_keyword_is_answered_with_the_right_ones(declare, message):
 
 
 def test_a_polars_column_left_of_a_variable_says_what_to_write():
-    polars = pytest.importorskip("polars")
+    import polars
+
     with pytest.raises(TypeError, match="to_numpy"), px.Model():
         polars.Series([1.0, 2.0]) * px.Normal("slope")
