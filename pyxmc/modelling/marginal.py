@@ -23,6 +23,7 @@ from pyxmc.modelling.missing import Unknown
 
 _MOST_ELEMENTS = 1 << 27  # in one array of the enumerated density: a gibibyte
 _ADVICE = "Sum it out by hand with px.Mixture, px.HiddenMarkov or px.math.logsumexp in a px.Potential."
+_ADVICE_FOR_GAPS = "Fill in the missing values, or write a px.Potential whose density skips them."
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,13 +78,7 @@ def finite_range(unknown: Unknown, factors: Factors) -> tuple[np.ndarray, np.nda
     support, family = unknown.support, type(unknown.variable.distribution).__name__
     with blame(unknown.name, unknown.variable.line):
         if not isinstance(support, IntegerInterval) or unknown.variable.distribution.event_rank:
-            advice = (
-                _ADVICE if unknown.positions is None else "Fill in the missing values, or leave them out."
-            )
-            if unknown.positions is not None and family == "HiddenMarkov":
-                advice = (
-                    "Write the forward algorithm with px.scan, and skip the emission of each missing value."
-                )
+            advice = _ADVICE if unknown.positions is None else _ADVICE_FOR_GAPS
             raise ModelError(f"It is not observed, and the values of a {family} cannot be listed. {advice}")
         bounds = [factors.resolve(bound) for bound in (support.lower, support.upper)]
         if not all(bound.constant for bound in bounds):

@@ -137,5 +137,5 @@ def test_a_gap_in_a_discrete_hidden_markov_series_is_refused_with_a_way_round(de
     with px.Model() as model, pytest.warns(px.PyxmcWarning, match="missing 1"):
         emissions = px.Poisson.dist(px.Exponential("rates", 1, shape=2))
         px.HiddenMarkov("y", [0.5, 0.5], np.full((2, 2), 0.5), emissions, observed=[1, np.nan, 3])
-    with pytest.raises(px.ModelError, match="skip the emission"):
+    with pytest.raises(px.ModelError, match="density skips them"):
         density_at(model, rates=[1, 2])
