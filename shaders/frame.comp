@@ -44,6 +44,7 @@ void main() {
 #if WORKGROUP_PER_CHAIN
     chain = int(gl_WorkGroupID.x);
     lane = int(gl_LocalInvocationID.x);
+    prepare_reductions();
 #else
     chain = int(gl_GlobalInvocationID.x);
     lane = 0;

@@ -69,7 +69,7 @@ class Elements:
     ) -> Value:
         """A reduction over `shape` by one lane: unrolled while that stays small, and otherwise a loop."""
         b, count = self.b, math.prod(shape)
-        if count <= 4 or (count <= _MOST_UNROLLED_TERMS and count * (cost + 1) <= _UNROLLED_INSTRUCTIONS):
+        if count <= 2 or (count <= _MOST_UNROLLED_TERMS and count * (cost + 1) <= _UNROLLED_INSTRUCTIONS):
             terms = [term(position) for position in indices.unrolled(shape)]
             chains = terms[:4] if count > 16 else terms[:1]  # several, so that latency does not bind
             for k, value in enumerate(terms[len(chains) :]):

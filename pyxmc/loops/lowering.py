@@ -20,6 +20,7 @@ from pyxmc.loops.schedule import Kind, Schedule, Task
 from pyxmc.loops.storage import Array, DataPool, Source
 
 _UNROLLED_BESIDE_A_LOOP = 8  # elements of the other axes that one iteration handles without a loop
+_UNROLLED_WORK = 400  # instructions, for all of those
 
 
 @dataclass
@@ -129,7 +130,9 @@ class _Emitter:
                 partial(self._put, task, position, b.reduce(loop, kind, term)) for position, term in pairs
             ]
         others = task.shape[: task.axis] + task.shape[task.axis + 1 :]
-        for position in indices.positions(b, others, _UNROLLED_BESIDE_A_LOOP):
+        for position in indices.positions(
+            b, others, min(_UNROLLED_BESIDE_A_LOOP, _UNROLLED_WORK // (task.cost + 1))
+        ):
             self._element(task, indices.inserted(position, task.axis, lane))
         return []
 

@@ -85,10 +85,8 @@ def cost(op: Elementwise) -> int:
     """About how many simple instructions the op takes."""
     if op in _DIRECT or op in _SPELLED:
         return 6 if op in (ops.divide, ops.sqrt) else 1
-    if op in EXPANSIONS:
-        return 30
     order = definition(op).order
-    return sum(cost(n.op) if isinstance(n.op, Elementwise) else 500 * (n.op is control.WHILE) for n in order)
+    return sum(cost(n.op) if isinstance(n.op, Elementwise) else 100 * (n.op is control.WHILE) for n in order)
 
 
 @cache

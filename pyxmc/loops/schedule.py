@@ -128,7 +128,9 @@ class Schedule:
         if source.op is structure.CONCATENATE and (node is source or self.uses[source] == 1):
             axis, start = source.attrs["axis"], 0
             for part in source.args:
-                yield Task(Kind.FILL, node, part, part.shape, self._read_cost(part), (axis, start, part.shape[axis]))
+                yield Task(
+                    Kind.FILL, node, part, part.shape, self._read_cost(part), (axis, start, part.shape[axis])
+                )
                 start += part.shape[axis]
         elif source.size:
             cost = self.costs[source] if node is source else self._read_cost(source)

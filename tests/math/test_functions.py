@@ -138,9 +138,9 @@ def test_matches_numpy_in_value_derivative_and_batch(case):
         assert_same(batched, np.stack(rows))
 
 
-@pytest.mark.parametrize("part", range(4))
+@pytest.mark.parametrize("part", range(16))
 def test_compiled_values_and_gradients_match(backend, part):
-    cases = CASES[part::4]
+    cases = CASES[part::16]
 
     def gradients(x, y):
         return px.grad(

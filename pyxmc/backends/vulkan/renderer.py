@@ -14,8 +14,8 @@ from pyxmc.backends.vulkan.target import Target
 from pyxmc.loops import ir
 from pyxmc.loops.ir import F64, Buffer, Value
 
+_ZERO = Value("constant", (), ir.INT, 0)
 _SUMS_AT_ONCE = 32
-_LARGEST_UNROLLED = 1600  # statements. Unrolled, a private array can live in registers.
 
 
 def render(
@@ -25,8 +25,7 @@ def render(
 
     Region k has binding k + 1. `blocks` says how many elements of one chain lie side by side in a region.
     """
-    subgroups = target.threads // target.narrowest_subgroup if target.narrowest_subgroup else 0
-    reserved = target.threads + _SUMS_AT_ONCE * subgroups
+    reserved = target.threads + _SUMS_AT_ONCE * target.most_subgroups
     placement = place(program.body, target.cooperative, target.shared_bytes // 8 - reserved)
     routines = {routine: function_name(routine, k) for k, routine in enumerate(ir.routines(program.body))}
     blocks = {ir.SCRATCH: max(placement.scratch_size, 1) if target.cooperative else 1, **blocks}
@@ -53,7 +52,8 @@ def _framed(program: str, target: Target) -> str:
         "THREADS": target.threads,
         "WORKGROUP_PER_CHAIN": int(target.cooperative),
         "SUBGROUP_ARITHMETIC": int(target.cooperative and target.narrowest_subgroup > 0),
-        "NARROWEST_SUBGROUP": target.narrowest_subgroup,
+        "MOST_SUBGROUPS": target.most_subgroups,
+        "SUM_OF_SUBGROUPS": f"SUM_{target.most_subgroups}",
         "SUMS_AT_ONCE": _SUMS_AT_ONCE,
     }
     frame = read_shader("frame.comp")
@@ -78,6 +78,12 @@ def _routine(routine: ir.Routine, routines: Mapping[ir.Routine, str], target: Ta
         writer.block(routine.body)
         writer.line(f"return {writer.use(routine.result)};")
     return "\n".join(writer.lines)
+
+
+def _size(block: ir.Block) -> int:
+    """Its statements once a driver has inlined every call, as all of them do."""
+    calls = [part.detail for part in ir.walk(block) if isinstance(part, Value) and part.op == "call"]
+    return sum(1 for _ in ir.walk(block)) + sum(_size(routine.body) for routine in calls)
 
 
 class _Writer:
@@ -109,7 +115,7 @@ class _Writer:
 
     @contextmanager
     def braces(self, head: str) -> Iterator[None]:
-        self.line(head + " {")
+        self.line(f"{head} {{".lstrip())
         self._indent += 1
         yield
         self._indent -= 1
@@ -176,17 +182,37 @@ class _Writer:
         element, operator = self._element(store.buffer, store.index), "+=" if store.accumulate else "="
         self.line(f"{'' if by_all else 'if (lane == 0) '}{element} {operator} {self.use(store.value)};")
 
-    def _counted(self, counter: Value, start: str, stop: Value, body: ir.Block, step: str = "1") -> str:
-        short = step == "1" and stop.number is not None and stop.number <= LONGEST_REPEATED
-        straight = short and not any(isinstance(part, ir.While | ir.Parallel) for part in ir.walk(body))
-        unroll = straight and stop.number * sum(1 for _ in ir.walk(body)) <= _LARGEST_UNROLLED
-        name = self.name(counter)
-        return (
-            f"{'[[unroll]] ' * unroll}for (int {name} = {start}; {name} < {self.use(stop)}; {name} += {step})"
-        )
+    def _counted(self, counter: Value, start: Value, stop: Value, body: ir.Block) -> Iterator[None]:
+        """Open the loop's braces, once or for each iteration.
+
+        Short loops are unrolled here and never by the driver: Mesa's time for that grows with the square.
+        """
+        name, short = self.name(counter), stop.number is not None and stop.number <= 2 * LONGEST_REPEATED
+        straight = short and not any(ir.blocks_of(part) for part in body)
+        if straight and start.number == 0 and stop.number * _size(body) <= self.target.unroll_limit:
+            for iteration in range(stop.number):
+                with self.braces(""):
+                    self.line(f"const int {name} = {iteration};")
+                    yield
+        else:
+            head = f"for (int {name} = {self.use(start)}; {name} < {self.use(stop)}; {name}++)"
+            with self.braces("[[dont_unroll]] " * short + head):
+                yield
+
+    def _spread(self, loop: ir.Parallel) -> Iterator[None]:
+        name, extent = self.name(loop.index), self.use(loop.extent)
+        self._in_spread_loop = True
+        if loop.extent.number is not None and loop.extent.number <= self.target.threads:
+            with self.braces(f"if (lane < {extent})"):
+                self.line(f"int {name} = lane;")
+                yield
+        else:
+            with self.braces(f"for (int {name} = lane; {name} < {extent}; {name} += THREADS)"):
+                yield
+        self._in_spread_loop = False
 
     def _for(self, loop: ir.For) -> None:
-        with self.braces(self._counted(loop.counter, self.use(loop.start), loop.stop, loop.body)):
+        for _ in self._counted(loop.counter, loop.start, loop.stop, loop.body):
             self.block(loop.body)
 
     def _while(self, loop: ir.While) -> None:
@@ -201,17 +227,15 @@ class _Writer:
                 self.block(branch.otherwise)
 
     def _parallel(self, loop: ir.Parallel) -> None:
-        spread = self._in_spread_loop = loop in self.placement.spread
+        spread = loop in self.placement.spread
         for reduction in loop.reductions:
             self._declare(reduction.result, constant(0.0 if reduction.kind == "sum" else -math.inf, F64))
-        start, step = ("lane", "THREADS") if spread else ("0", "1")
-        with self.braces(self._counted(loop.index, start, loop.extent, loop.body, step)):
+        for _ in self._spread(loop) if spread else self._counted(loop.index, _ZERO, loop.extent, loop.body):
             self.block(loop.body)
             for reduction in loop.reductions:
                 total, term = self.names[reduction.result], reduction.value
                 larger = f"larger({total}, {self.use(term)})"
                 self.line(f"{total} = {self._sum(total, term) if reduction.kind == 'sum' else larger};")
-        self._in_spread_loop = False
         if spread:
             self._reduce_across_threads(loop.reductions)
 

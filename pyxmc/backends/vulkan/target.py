@@ -13,6 +13,7 @@ LAYOUTS = ("thread", "workgroup")
 
 _NVIDIA_WARP = 32
 _MOST_SHARED_BYTES = 32 * 1024  # more would leave room for too few workgroups on a multiprocessor
+_UNROLL_LIMIT = 1600
 _THREADS_TO_FILL_A_GPU = 2**16
 
 
@@ -25,6 +26,7 @@ class Target:
     narrowest_subgroup: int  # 0 where there is no subgroup arithmetic
     shared_bytes: int
     float_controls: str
+    unroll_limit: int  # statements. Unrolled, a private array can live in registers.
 
     @property
     def cooperative(self) -> bool:
@@ -34,6 +36,10 @@ class Target:
     def block(self) -> int:
         """The elements of one chain's state that lie side by side."""
         return _NVIDIA_WARP if self.cooperative else 1
+
+    @property
+    def most_subgroups(self) -> int:
+        return max(1, self.threads // self.narrowest_subgroup) if self.narrowest_subgroup else 0
 
     def workgroups(self, chains: int) -> int:
         return chains if self.cooperative else -(-chains // self.threads)
@@ -58,9 +64,10 @@ def choose_target(info: DeviceInfo, function: Function, chains: int, layout: str
     return Target(
         layout,
         threads,
-        narrowest if info.subgroup_arithmetic else 0,
+        narrowest if info.subgroup_arithmetic and narrowest >= 8 else 0,
         min(info.max_shared_bytes, _MOST_SHARED_BYTES),
         float_controls(info),
+        0 if info.software else _UNROLL_LIMIT,  # lavapipe's compile time grows with the square of the code
     )
 
 
