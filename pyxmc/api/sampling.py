@@ -12,10 +12,10 @@ import numpy as np
 from pyxmc.api.density import logp_and_gradient
 from pyxmc.api.progress import ProgressBar
 from pyxmc.backends import Backend, get_backend
-from pyxmc.errors import ModelError, SamplingError
+from pyxmc.errors import SamplingError
 from pyxmc.inference.blas import one_blas_thread
 from pyxmc.inference.options import Options
-from pyxmc.inference.sampling import Samples, Target, run_nuts
+from pyxmc.inference.sampling import Samples, Target, run_nuts, without_parameters
 from pyxmc.modelling import JointDensity, Model, joint_density
 from pyxmc.modelling.coordinates import reject_unknown_names
 from pyxmc.results import Labelled, build_tree, warn_of_problems
@@ -113,28 +113,39 @@ def sample(
     chosen = get_backend(backend, device)
     with one_blas_thread():
         joint = joint_density(model, rewrites)
-        names = list(
-            joint.names if var_names is None else [var_names] if isinstance(var_names, str) else var_names
-        )
-        reject_unknown_names(names, joint.names)
-        if var_names is not None and not names:
-            raise SamplingError(
-                "var_names is empty, so no draw would be kept. Leave it out to keep them all."
-            )
-        if joint.dim == 0:
-            raise ModelError("The model has no continuous parameter, so there is nothing for NUTS to sample.")
+    names = _kept_names(joint, var_names)
+    with one_blas_thread():  # anew, for any library that the model has loaded
         target = Target(logp_and_gradient(joint), *_starts(joint, init, options.chains), joint.explain)
-        bar = ProgressBar(options.draws, options.tune, options.chains) if progress else None
-        samples = None
-        try:
-            samples = run_nuts(target, chosen, options, bar)
-        finally:
-            if bar is not None:
-                bar.close(finished=samples is not None)
+        samples = (
+            _run(target, chosen, options, progress)
+            if joint.dim
+            else without_parameters(target, chosen, options)
+        )
         posterior = joint.posterior_draws(samples.points, options.seed, names)
         labels = {name: tuple(joint.coords.get(dim or "") for dim in joint.dims[name]) for name in posterior}
         warn_of_problems(posterior, samples.statistics, labels)
     return _tree(joint, posterior, samples, {"backend": chosen.name, "seed": options.seed})
+
+
+def _kept_names(joint: JointDensity, var_names: Iterable[str] | None) -> list[str]:
+    if var_names is None:
+        return list(joint.names)
+    names = [var_names] if isinstance(var_names, str) else list(var_names)
+    if not names:
+        raise SamplingError("var_names is empty, so no draw would be kept. Leave it out to keep them all.")
+    reject_unknown_names(names, joint.names)
+    return names
+
+
+def _run(target: Target, backend: Backend, options: Options, progress: bool) -> Samples:
+    bar = ProgressBar(options.draws, options.tune, options.chains) if progress else None
+    samples = None
+    try:
+        samples = run_nuts(target, backend, options, bar)
+    finally:
+        if bar is not None:
+            bar.close(finished=samples is not None)
+    return samples
 
 
 def _available_cores() -> int:

@@ -9,5 +9,6 @@ from pyxmc.loops.language import Kernel
 
 def kernel_key(kernel: Kernel) -> str:
     """The package's version fixes its own kernels. Any other could have been edited, so it never matches."""
-    name = f"{kernel.run.__module__}.{kernel.run.__qualname__}"
-    return name if name.startswith("pyxmc.") else f"{name} {uuid.uuid4()}"
+    names = [f"{part.__module__}.{part.__qualname__}" for part in (kernel.run, kernel.chain, kernel.settings)]
+    key = f"{names} {kernel.trace_prefix} {kernel.point} {kernel.gradient}"
+    return key if all(name.startswith("pyxmc.") for name in names) else f"{key} {uuid.uuid4()}"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,11 +10,13 @@ from functools import cache
 from typing import Any
 
 _lock = threading.Lock()
-_users: list[Any] = []  # the limit is global, so it holds until the last of several threads has finished
+_limiters: dict[bool, Any] = {}
+_users = 0  # the limit is global, so it holds until the last of several threads has finished
 
 
 @cache
-def _controller() -> Any:
+def _controller(with_scipy: bool) -> Any:
+    """Finding the libraries is slow. SciPy brings one of its own, so they are found again once it has."""
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController().select(user_api="blas")
@@ -21,12 +24,15 @@ def _controller() -> Any:
 
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
+    global _users
     with _lock:
-        _users.append(_users[0] if _users else _controller().limit(limits=1))
+        _users += 1
+        if (with_scipy := "scipy.linalg" in sys.modules) not in _limiters:
+            _limiters[with_scipy] = _controller(with_scipy).limit(limits=1)
     try:
         yield
     finally:
         with _lock:
-            limiter = _users.pop()
-            if not _users:
-                limiter.restore_original_limits()
+            _users -= 1
+            while _limiters and _users == 0:
+                _limiters.popitem()[1].restore_original_limits()

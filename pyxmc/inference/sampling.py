@@ -11,6 +11,7 @@ import numpy as np
 
 from pyxmc import graph
 from pyxmc.backends import Backend, ChainPlan
+from pyxmc.errors import SamplingError
 from pyxmc.inference.adaptation.choice import Chooser
 from pyxmc.inference.adaptation.warmup import Adapted, WarmUp, rank_capacity
 from pyxmc.inference.nuts import NUTS, STATISTICS
@@ -81,3 +82,26 @@ def run_nuts(target: Target, backend: Backend, options: Options, listener: Liste
             compile_seconds=compiled - started,
             sampling_seconds=time.perf_counter() - compiled,
         )
+
+
+def without_parameters(target: Target, backend: Backend, options: Options) -> Samples:
+    """The run of a model with no continuous parameter, whose unknowns are all drawn exactly afterwards."""
+    started = time.perf_counter()
+    executable = backend.compile(target.function)
+    compiled = time.perf_counter()
+    logp, _ = executable(np.zeros(0))
+    if not np.isfinite(logp):
+        raise SamplingError(
+            f"The model gives its data a log probability of {logp}. {target.explain(np.zeros(0))}"
+        )
+    shape = (options.chains, options.draws // options.thin)
+    return Samples(
+        np.zeros((*shape, 0)),
+        {"lp": np.full(shape, logp), "diverging": np.zeros(shape, bool)},
+        Adapted(draws=0, metric="none", target_accept=1.0, restarted_chains=0),
+        device="cpu",
+        layout="exact",
+        gradient_evaluations=0,
+        compile_seconds=compiled - started,
+        sampling_seconds=time.perf_counter() - compiled,
+    )

@@ -34,6 +34,6 @@ def start_chains(
         chain = int(np.argmin(best_logp))
         raise SamplingError(
             f"Found no starting point for chain {chain} at which the density and its gradient are finite. "
-            f"{explain(centres[chain])} If the model is right, give init= or initval=."
+            f"If the model is right, give init= or initval=.\n{explain(centres[chain])}"
         )
     runner.evaluate_at(best)

@@ -358,3 +358,21 @@ def test_several_threads_may_sample_at_once(backend):
         together = list(pool.map(run, range(4)))
     for seed, fit in enumerate(together):
         assert_same_draws(fit, run(seed))
+
+
+def test_a_model_with_only_discrete_unknowns_is_drawn_exactly(backend):
+    with px.Model() as model:
+        ill = px.Bernoulli("ill", 0.1)
+        px.Bernoulli("test", px.math.where(ill, 0.9, 0.2), observed=1)
+    fit = px.sample(model, seed=1, backend=backend)
+    truth = 0.09 / (0.09 + 0.18)
+    assert abs(fit.posterior["ill"].mean() - truth) < 4 * np.sqrt(truth * (1 - truth) / 4000)
+    np.testing.assert_allclose(fit.sample_stats["lp"], np.log(0.27))
+
+
+def test_data_that_no_discrete_value_explains_are_refused():
+    with px.Model() as model:
+        count = px.DiscreteUniform("count", 0, 3)
+        px.Binomial("seen", count, 0.5, observed=5)
+    with pytest.raises(px.SamplingError, match="seen"):
+        px.sample(model, seed=1)

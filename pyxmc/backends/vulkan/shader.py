@@ -39,7 +39,7 @@ def _pipeline(device: Device, spirv: bytes, bindings: int) -> Pipeline:
 def cut_short(device: Device) -> BackendError:
     return BackendError(
         f"{device.info.name} abandons a shader after about 65,000 loop iterations in one thread, and one "
-        "evaluation needs more. Try layout='workgroup', a real GPU, or backend='native'."
+        "evaluation needs more. Use a real GPU or backend='native', or in px.sample try layout='workgroup'."
     )
 
 

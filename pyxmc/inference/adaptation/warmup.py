@@ -13,6 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pyxmc.inference.adaptation.choice import MOST_LOW_RANK, Chooser
+from pyxmc.inference.adaptation.installing import copy_step_sizes, fix_step_sizes, install_metric
 from pyxmc.inference.adaptation.metrics import Metric, diagonal_variance
 from pyxmc.inference.adaptation.stragglers import stalled, stragglers
 from pyxmc.inference.adaptation.windows import Window, disagree, is_climbing, run_window
@@ -65,7 +66,12 @@ class WarmUp:
             self._approach(_LONGEST_APPROACH if tune is None else int(0.3 * tune))
             self._pool(None if tune is None else int(0.85 * tune))
             self._settle_step_size(tune)
+        # Dual averaging begins by trying steps that are far too large, and needs a few draws to come back.
+        fix_step_sizes(self.chains, largest=step if self.runner.draw < _APPROACH_WINDOW else math.inf)
+        self.chains.configure(max_depth=self.options.max_treedepth)
         kind = "diag" if self.metric is None else self.metric.kind
+        if self.options.metric != "auto" and kind != "diag":
+            kind = self.options.metric
         return Adapted(self.runner.draw, kind, self.target, int(self.restarted.sum()))
 
     def _window(self, draws: int, depth: int | None = None) -> tuple[Window, bool]:
@@ -99,7 +105,7 @@ class WarmUp:
             enough = draws >= 2 * _FIRST_POOLED_WINDOW and draws * (~behind).sum() >= _ENOUGH_POOLED_DRAWS
             if until is None and old is not None and enough and not (climbing or behind.any()):
                 samples = [rows.reshape(-1, rows.shape[-1]) for rows in (window.points, window.gradients)]
-                # The diagonal is judged, not the directions, which fit the samples that they came from.
+                # New directions fit the samples that they came from, so their gain alone could be noise.
                 drift = np.abs(np.log(new.variance / old.variance)).max()
                 gain = self.chooser.cost(old, *samples) / self.chooser.cost(new, *samples)
                 if (gain < _SETTLED_GAIN or drift < 1.0) and not disagree(window, ~behind):
@@ -108,10 +114,8 @@ class WarmUp:
 
     def _pooled_metric(self, window: Window, pooled: np.ndarray) -> Metric:
         # Variances within chains, so that chains in different modes do not inflate the metric.
-        points, gradients = (
-            window.variance[pooled].mean(axis=0),
-            window.gradient_variance[pooled].mean(axis=0),
-        )
+        points = window.variance[pooled].mean(axis=0)
+        gradients = window.gradient_variance[pooled].mean(axis=0)
         variance = diagonal_variance(points, gradients, self.variances[np.argmax(pooled)])
         return self.chooser.choose(window, pooled, variance)
 
@@ -121,23 +125,10 @@ class WarmUp:
         if stuck.any():
             donors = np.resize(np.flatnonzero(~behind), stuck.sum())
             points[stuck] = points[donors]
-            for name in ("step_size", "error_average", "log_step_average"):
-                values = self.chains.read(name)
-                values[stuck] = values[donors]
-                self.chains.write(**{name: values})
+            copy_step_sizes(self.chains, stuck, donors)
             self.restarted |= stuck
-        scale = np.sqrt(metric.variance)
-        shift = window.mean[~behind].mean(axis=0) if metric.rank else np.zeros_like(scale)
-        self.chains.configure(rank=metric.rank, shift=shift)
-        if metric.rank:
-            padding = np.zeros((rank_capacity(self.options.metric, len(scale)) - metric.rank, len(scale)))
-            stretches = metric.directions * scale * (np.sqrt(metric.eigenvalues) - 1)[:, None]
-            self.chains.configure(
-                projections=np.concatenate([metric.directions / scale, padding]),
-                stretches=np.concatenate([stretches, padding]),
-            )
-        self.chains.write(inverse_metric=metric.variance)
-        self.runner.move_to(metric.whiten(points - shift) * scale if metric.rank else points)
+        capacity = rank_capacity(self.options.metric, points.shape[1])
+        install_metric(self.runner, metric, points, window.mean[~behind].mean(axis=0), capacity)
         self.metric = metric
 
     def _settle_step_size(self, tune: int | None) -> None:
@@ -158,11 +149,6 @@ class WarmUp:
                 break
             else:
                 higher.clear()
-        # The mean over chains is less noisy than each one's own. A chain far from it has its reasons.
-        log_steps = self.chains.read("log_step_average")
-        typical = np.abs(log_steps - np.sort(log_steps)[len(log_steps) // 2]) < math.log(2.0)
-        self.chains.write(step_size=np.exp(np.where(typical, log_steps[typical].mean(), log_steps)))
-        self.chains.configure(max_depth=self.options.max_treedepth)
 
 
 def rank_capacity(metric: str, dim: int) -> int:
