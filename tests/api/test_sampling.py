@@ -235,7 +235,7 @@ def test_a_scale_that_leaves_no_valid_start_is_named():
         x = px.Normal("x", 0, 1)
         px.Normal("fine", x, 1, observed=0.5)
         px.Potential("impossible", px.math.log(-1 - x**2))
-    with pytest.raises(px.SamplingError, match=r"no starting point.*impossible") as caught:
+    with pytest.raises(px.SamplingError, match=r"(?s)no starting point.*impossible") as caught:
         sample(model)
     assert "fine" not in str(caught.value)
 
