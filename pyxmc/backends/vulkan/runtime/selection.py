@@ -3,7 +3,8 @@
 import atexit
 import os
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from pyxmc.backends.vulkan.runtime.device import Device
 from pyxmc.backends.vulkan.runtime.install import install_line
@@ -37,7 +38,8 @@ def open_device(choice: int | str | None = None) -> Device:
         if index in _devices and _devices[index].connection.failure:
             _devices.pop(index).connection.close()
         if index not in _devices:
-            _devices[index] = Device(instance.devices[index])
+            with _blaming_a_fork():
+                _devices[index] = Device(instance.devices[index])
         return _devices[index]
 
 
@@ -70,18 +72,25 @@ def choose_device(devices: Sequence[DeviceInfo], choice: int | str | None) -> De
     return min(usable, key=lambda device: _BEST_KIND_FIRST.index(device.kind))
 
 
+@contextmanager
+def _blaming_a_fork() -> Iterator[None]:
+    """NVIDIA's driver gives a forked child an instance, and then refuses it a device."""
+    try:
+        yield
+    except BackendError as error:
+        if not _parent_used_vulkan:
+            raise
+        raise BackendError(
+            f"{error} A driver may not start in a process forked from one that had used it. "
+            "Start worker processes with multiprocessing's 'spawn' method."
+        ) from error
+
+
 def _get_instance() -> Instance:
     global _instance
     if _instance is None:
-        try:
+        with _blaming_a_fork():
             _instance = Instance()
-        except BackendError as error:
-            if _parent_used_vulkan:
-                raise BackendError(
-                    "This driver cannot start in a process forked from one that had used it. "
-                    "Start worker processes with multiprocessing's 'spawn' method."
-                ) from error
-            raise
         # Registered after the driver has loaded, and so run before anything that it depends on is gone.
         atexit.register(_shut_down)
     return _instance
