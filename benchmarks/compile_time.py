@@ -59,14 +59,14 @@ def compile_seconds(model: px.Model, backend: str) -> float:
     """Tracing, checking the data, differentiating, generating code and loading it."""
     with cold_cache():
         start = time.perf_counter()
-        px.compile(model, backend=backend)
+        px.compile(model, backend=backend, rewrites=False)
         return time.perf_counter() - start
 
 
 def data_seconds(model: px.Model, backend: str) -> tuple[float, float]:
     """The time in hashing data and in packing it. Both are a few long calls, which a profiler hardly slows."""
     with cold_cache(), cProfile.Profile() as profile:
-        px.compile(model, backend=backend)
+        px.compile(model, backend=backend, rewrites=False)
     entries = profile.getstats()
     hashing = [entry for entry in entries if isinstance(entry.code, str) and "sha256" in entry.code]
     packing = [entry for entry in entries if entry.code is pack_data.__code__]

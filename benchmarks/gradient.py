@@ -81,7 +81,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     rounds, number = (3, 5) if parser.parse_args(arguments).quick else (41, 300)
 
     data = simulate(ROWS)
-    density = px.compile(logistic(*data), backend="native")
+    density = px.compile(logistic(*data), backend="native", rewrites=False)
     contenders: dict[str, ValueAndGradient] = {
         "pyxmc native": density.logp_and_grad,
         "tuned NumPy": tuned_numpy(*data),

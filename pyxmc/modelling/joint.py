@@ -21,6 +21,7 @@ from pyxmc.modelling.layout import Layout, lay_out
 from pyxmc.modelling.missing import Unknown
 from pyxmc.modelling.predictors import check_predictors
 from pyxmc.modelling.recovery import recover
+from pyxmc.modelling.rewrites import shorten_likelihoods
 from pyxmc.modelling.start import Start, find_start
 from pyxmc.modelling.trace import Trace, unobserved_name
 
@@ -134,11 +135,12 @@ def joint_density(model: Model, rewrites: bool = True) -> JointDensity:
         raise ModelError(f"Expected a px.Model but got a {type(model).__name__}.{advice}")
     trace, key = model.trace, (JointDensity, bool(rewrites))
     if key not in trace.derived:
-        trace.derived[key] = _build(trace, {} if model.call is None else model.call.named_arguments())
+        arguments = {} if model.call is None else model.call.named_arguments()
+        trace.derived[key] = _build(trace, arguments, rewrites)
     return trace.derived[key]
 
 
-def _build(trace: Trace, arguments: Mapping[str, Any]) -> JointDensity:
+def _build(trace: Trace, arguments: Mapping[str, Any], rewrites: bool) -> JointDensity:
     layout = lay_out(trace)
     factors = layout.factors
     unknowns = {
@@ -150,6 +152,7 @@ def _build(trace: Trace, arguments: Mapping[str, Any]) -> JointDensity:
     start.centre.flags.writeable = start.jitter.flags.writeable = False
     constants = {name: item.values for name, item in (trace.data | trace.frozen).items()}
     check_predictors(factors, _near(layout, start), {**constants, **arguments})
+    totals, applied = shorten_likelihoods(layout) if rewrites else ([s.total for s in layout.summands], ())
 
     dims = {name: item.dims for name, item in (trace.data | trace.frozen).items()}
     dims |= {name: variable.dims for name, variable in trace.variables.items()}
@@ -164,9 +167,9 @@ def _build(trace: Trace, arguments: Mapping[str, Any]) -> JointDensity:
             outputs[part.name], dims[part.name] = layout.of_position(part.node), _label_gaps(part, coords)
     return JointDensity(
         position=layout.position,
-        logp=sum((summand.total for summand in layout.summands), layout.log_jacobian),
+        logp=sum(totals, layout.log_jacobian),
         log_jacobian=layout.log_jacobian,
-        rewrites=("marginalise",) if layout.marginals else (),
+        rewrites=(("marginalise",) if layout.marginals else ()) + applied,
         start=start.centre,
         jitter=start.jitter,
         names=tuple(outputs),
