@@ -59,12 +59,12 @@ def test_the_readmes_model_recovers_its_line():
     assert_recovers(run_page(README)["fit"], {"intercept": 1, "slope": 2, "sigma": 0.5})
 
 
-def test_the_tutorial_meets_a_warning_and_cures_it(tmp_path, monkeypatch):
+def test_the_tutorial_warns_only_without_rewrites(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         names = run_page(DOCS / "tutorial.md")
-    assert {w.filename for w in caught if w.category is px.ConvergenceWarning} == {"tutorial.md, block 3"}
+    assert {w.filename for w in caught if w.category is px.ConvergenceWarning} == {"tutorial.md, block 4"}
     assert_recovers(names["fit"], {"mu": 2, "slope": 0.8, "sigma": 1})
     with xr.open_datatree("clinics.nc") as saved:
         assert saved.posterior["level"].equals(names["level"])

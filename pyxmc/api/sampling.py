@@ -115,7 +115,9 @@ def sample(
         joint = joint_density(model, rewrites)
     names = _kept_names(joint, var_names)
     with one_blas_thread():  # anew, for any library that the model has loaded
-        target = Target(logp_and_gradient(joint), *_starts(joint, init, options.chains), joint.explain)
+        centring = joint.centring if rewrites else None
+        function = centring.function if centring else logp_and_gradient(joint)
+        target = Target(function, *_starts(joint, init, options.chains), joint.explain, centring)
         samples = (
             _run(target, chosen, options, progress)
             if joint.dim
@@ -124,7 +126,10 @@ def sample(
         posterior = joint.posterior_draws(samples.points, options.seed, names)
         labels = {name: tuple(joint.coords.get(dim or "") for dim in joint.dims[name]) for name in posterior}
         warn_of_problems(posterior, samples.statistics, labels)
-    return _tree(joint, posterior, samples, {"backend": chosen.name, "seed": options.seed})
+    applied = ", ".join((*joint.rewrites, "centring") if centring else joint.rewrites)
+    return _tree(
+        joint, posterior, samples, {"backend": chosen.name, "seed": options.seed, "rewrites": applied}
+    )
 
 
 def _kept_names(joint: JointDensity, var_names: Iterable[str] | None) -> list[str]:
@@ -178,7 +183,6 @@ def _tree(
     details: dict[str, str | int | float] = {
         "device": samples.device,
         "layout": samples.layout,
-        "rewrites": ", ".join(joint.rewrites),
         "metric": samples.adapted.metric,
         "tuning_steps": samples.adapted.draws,
         "target_accept": samples.adapted.target_accept,

@@ -10,5 +10,5 @@ from pyxmc.loops.language import Kernel
 def kernel_key(kernel: Kernel) -> str:
     """The package's version fixes its own kernels. Any other could have been edited, so it never matches."""
     names = [f"{part.__module__}.{part.__qualname__}" for part in (kernel.run, kernel.chain, kernel.settings)]
-    key = f"{names} {kernel.trace_prefix} {kernel.point} {kernel.gradient}"
+    key = f"{names} {kernel.trace_prefix} {kernel.point} {kernel.gradient} {kernel.shared}"
     return key if all(name.startswith("pyxmc.") for name in names) else f"{key} {uuid.uuid4()}"

@@ -56,9 +56,10 @@ class PythonChains(HostState):
         super().__init__(plan)
         self._kernel = plan.kernel
         self._executable = density
+        self._shared = [self.settings.field(name)[0] for name in plan.shared]
 
     def _density(self, point: np.ndarray, gradient: np.ndarray) -> float:
-        value, gradient[:] = self._executable(point)
+        value, gradient[:] = self._executable(point, *self._shared)
         return np.float64(value)
 
     def run(self) -> bool:

@@ -32,6 +32,11 @@ class ChainPlan:
     cores: int = 1
     layout: str | None = None
 
+    @property
+    def shared(self) -> tuple[str, ...]:
+        """The fields of the settings that are the density's inputs after the position. Often there are none."""
+        return self.kernel.shared[: len(self.density.inputs) - 1]
+
 
 class Chains(Protocol):
     """The state of some chains, which starts as zeros, and the means to advance it."""

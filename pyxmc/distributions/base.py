@@ -15,6 +15,9 @@ A subclass declares
     True if the support is continuous but some points have mass, so that it cannot be a parameter.
 `why_not_parameter`
     Any other reason why it cannot be one, as the end of a sentence.
+`location_scale`
+    Optional, and not inherited. The names of the arguments that shift and scale the unconstrained value, which
+    lets warm-up non-centre it.
 
 and writes
 
@@ -90,6 +93,7 @@ class Distribution(Parametrised):
     support: Any
     has_atoms: bool = False
     why_not_parameter: str | None = None
+    location_scale: tuple[str, str] | None = None
     _event: Shape | None
 
     def __new__(

@@ -33,6 +33,12 @@ class Parametrised:
             nodes += [part.node] if isinstance(part, Tensor) else part.argument_nodes()
         return list(dict.fromkeys(nodes))
 
+    def with_argument(self, name: str, value: Value) -> Self:
+        """The same distribution with another value of one argument, which must broadcast to the batch."""
+        other = self.__copy__()
+        other._set({**self.values, name: self._accept(name, value)})
+        return other
+
     def at_draws(self, values: Mapping[Node, np.ndarray], count: int, batch_rank: int | None = None) -> Self:
         """The distribution with batch shape `(count, *batch_shape)`, given its symbolic arguments' values.
 

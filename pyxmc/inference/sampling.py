@@ -13,12 +13,14 @@ from pyxmc import graph
 from pyxmc.backends import Backend, ChainPlan
 from pyxmc.errors import SamplingError
 from pyxmc.inference.adaptation.choice import Chooser
+from pyxmc.inference.adaptation.recentring import Recentring
 from pyxmc.inference.adaptation.warmup import Adapted, WarmUp, rank_capacity
 from pyxmc.inference.nuts import NUTS, STATISTICS
 from pyxmc.inference.options import Options
 from pyxmc.inference.runner import Listener, Runner
 from pyxmc.inference.starting import start_chains
 from pyxmc.loops.costs import operation_count
+from pyxmc.modelling.centring import Centring
 
 _TRACE_ELEMENTS = 2**23  # over all chains: 64 MiB, which is within any Vulkan device's limit for a buffer
 _WARM_UP_ROWS = 1024  # all that a window can use, so that warm-up does not depend on the draws to come
@@ -32,6 +34,7 @@ class Target:
     centres: np.ndarray
     jitters: np.ndarray
     explain: Callable[[np.ndarray], str]
+    centring: Centring | None = None  # if there is one, `function` is its own
 
 
 @dataclass(frozen=True)
@@ -60,7 +63,8 @@ def run_nuts(target: Target, backend: Backend, options: Options, listener: Liste
         runner = Runner(chains, trace_rows, listener)
         start_chains(runner, target.centres, target.jitters, options.seed, target.explain)
         tick_operations = operation_count(target.function) + 60 * dim + 2000
-        adapted = WarmUp(runner, options, Chooser(options.metric, tick_operations)).run()
+        recentring = Recentring(target.centring, chains) if target.centring else None
+        adapted = WarmUp(runner, options, Chooser(options.metric, tick_operations), recentring).run()
 
         points = np.empty((options.chains, kept, dim))
         statistics: dict[str, np.ndarray] = {
@@ -72,6 +76,8 @@ def run_nuts(target: Target, backend: Backend, options: Options, listener: Liste
             points[:, stretch] = rows[:, :, NUTS.trace_prefix :]
             for column, values in enumerate(statistics.values()):
                 values[:, stretch] = rows[:, :, column]
+            if recentring:
+                recentring.restore(points[:, stretch], statistics["lp"][:, stretch])
         return Samples(
             points,
             statistics,

@@ -39,6 +39,7 @@ class Kernel:
     trace_prefix: int
     point: str  # the fields of `chain` that `density` is given
     gradient: str
+    shared: tuple[str, ...] = ()  # the vectors of `settings` that a density with further inputs is given
 
 
 def word(value: Any) -> Any:

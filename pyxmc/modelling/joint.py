@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ import numpy as np
 from pyxmc import graph
 from pyxmc.errors import ModelError
 from pyxmc.graph import Node
+from pyxmc.modelling.centring import Centring, find_centring
 from pyxmc.modelling.coordinates import membership, reject_unknown_names, require_inside
 from pyxmc.modelling.definition import Model
 from pyxmc.modelling.dimensions import DimNames
@@ -42,11 +44,17 @@ class JointDensity:
     observed_data: dict[str, np.ndarray]
     constant_data: dict[str, np.ndarray]  # from px.data and px.frozen
     layout: Layout = field(repr=False)
+    totals: list[Node] = field(repr=False)  # what each of the layout's summands adds to `logp`
     outputs: dict[str, Node] = field(repr=False)  # by name, of the position and of what is drawn afterwards
 
     @property
     def dim(self) -> int:
         return self.position.size
+
+    @cached_property
+    def centring(self) -> Centring | None:
+        """Other coordinates in which a sampler may run, if some variable has a random scale."""
+        return find_centring(self.layout, self.totals)
 
     def constrain(self, x: Any, names: Iterable[str] | None = None) -> dict[str, np.ndarray]:
         """The parameters and stored Deterministics at each position in `x`, of shape (..., dim)."""
@@ -178,6 +186,7 @@ def _build(trace: Trace, arguments: Mapping[str, Any], rewrites: bool) -> JointD
         observed_data=_observed_data(trace),
         constant_data=constants,
         layout=layout,
+        totals=totals,
         outputs=outputs,
     )
 

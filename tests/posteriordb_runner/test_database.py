@@ -33,9 +33,10 @@ def test_a_wrong_folder_is_an_error_and_not_a_fallback(tmp_path, monkeypatch):
         names()
 
 
-def test_the_real_database_has_45_of_ours(posteriordb):
+def test_the_real_database_has_46_of_ours(posteriordb):
     with_draws = {path.name.removesuffix(".json.zip") for path in posteriordb.glob(DRAWS_FILE.format("*"))}
-    assert len(names(posteriordb)) == 45 and set(names(posteriordb)) <= with_draws
+    references = {database.read_entry(name, posteriordb).reference for name in names(posteriordb)}
+    assert len(names(posteriordb)) == 46 and references <= with_draws
 
 
 @pytest.mark.parametrize("file", ENTRY.files())

@@ -89,7 +89,8 @@ class NativeChains(HostState):
             self._sizes.ctypes.data,
             value,
         ]
-        density: list[Any] = [point, value, gradient, *workspace]
+        shared = [self.settings.field(name).ctypes.data for name in plan.shared]
+        density: list[Any] = [point, *shared, value, gradient, *workspace]
         tables = np.empty((plan.chains, len(kernel) + 2 + len(density)), np.int64)
         call: list[Any] = [self._density.code.address, rows(tables) + 8 * (len(kernel) + 2)]
         for column, addresses in enumerate([*kernel, *call, *density]):

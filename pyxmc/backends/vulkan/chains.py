@@ -31,11 +31,13 @@ _MOST_TICKS = 2**20
 def _generate(plan: ChainPlan, target: Target, function: Function) -> Generated:
     b, dim = Builder(shaders=True), plan.sizes["dim"]
     lowering = Lowering(b, function, target.cooperative)
+    offsets, _ = offsets_of(plan.kernel.settings, plan.sizes)
+    shared = [Array.row_major(ir.Buffer(dim, SETTINGS, offsets[name]), (dim,)) for name in plan.shared]
 
     def density(point: Row, gradient: Row) -> ir.Value:
         value = Array.temporary(())
         position, slope = (Array.row_major(row.memory.buffer, (dim,)) for row in (point, gradient))
-        lowering.run([position], [value, slope])
+        lowering.run([position, *shared], [value, slope])
         gradient.memory.writes += 1
         return value.load(b, ())
 

@@ -42,6 +42,7 @@ class Laplace(Distribution):
 
     arguments = {"mu": constraints.real, "b": constraints.positive}
     support = constraints.real
+    location_scale = ("mu", "b")
     mu: Value
     b: Value
 
@@ -79,6 +80,7 @@ class Logistic(Distribution):
 
     arguments = {"mu": constraints.real, "s": constraints.positive}
     support = constraints.real
+    location_scale = ("mu", "s")
     mu: Value
     s: Value
 
@@ -120,6 +122,7 @@ class Gumbel(Distribution):
 
     arguments = {"mu": constraints.real, "beta": constraints.positive}
     support = constraints.real
+    location_scale = ("mu", "beta")
     mu: Value
     beta: Value
 

@@ -48,6 +48,7 @@ class Normal(Distribution):
 
     arguments = {"mu": constraints.real, "sigma": constraints.positive, "tau": constraints.positive}
     support = constraints.real
+    location_scale = ("mu", "sigma")
     mu: Value
     sigma: Value
 
@@ -132,6 +133,7 @@ class LogNormal(Distribution):
 
     arguments = Normal.arguments
     support = constraints.positive
+    location_scale = ("mu", "sigma")
     mu: Value
     sigma: Value
 

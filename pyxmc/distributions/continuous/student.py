@@ -84,6 +84,7 @@ class StudentT(Distribution):
         "lam": constraints.positive,
     }
     support = constraints.real
+    location_scale = ("mu", "sigma")
     nu: Value
     mu: Value
     sigma: Value
@@ -167,6 +168,7 @@ class Cauchy(Distribution):
 
     arguments = {"alpha": constraints.real, "beta": constraints.positive}
     support = constraints.real
+    location_scale = ("alpha", "beta")
     alpha: Value
     beta: Value
 

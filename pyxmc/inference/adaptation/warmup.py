@@ -1,8 +1,8 @@
 """The three stages of warm-up.
 
 1. Each chain finds its own way in, with short windows, shallow trees and a diagonal metric of its own.
-2. Windows that double in length are pooled across chains into one metric.
-3. The metric is frozen and the step size settles.
+2. Windows that double in length are pooled across chains into one metric, and one form of centring.
+3. Both are frozen and the step size settles.
 """
 
 from __future__ import annotations
@@ -15,6 +15,7 @@ import numpy as np
 from pyxmc.inference.adaptation.choice import MOST_LOW_RANK, Chooser
 from pyxmc.inference.adaptation.installing import copy_step_sizes, fix_step_sizes, install_metric
 from pyxmc.inference.adaptation.metrics import Metric, diagonal_variance
+from pyxmc.inference.adaptation.recentring import Recentring
 from pyxmc.inference.adaptation.stragglers import stalled, stragglers
 from pyxmc.inference.adaptation.windows import Window, disagree, is_climbing, run_window
 from pyxmc.inference.options import Options
@@ -43,8 +44,11 @@ class Adapted:
 
 
 class WarmUp:
-    def __init__(self, runner: Runner, options: Options, chooser: Chooser) -> None:
+    def __init__(
+        self, runner: Runner, options: Options, chooser: Chooser, recentring: Recentring | None = None
+    ) -> None:
         self.runner, self.chains, self.options, self.chooser = runner, runner.chains, options, chooser
+        self.recentring = recentring
         self.target = options.target_accept or _RISING_TARGETS[0]
         self.restarted = np.zeros(options.chains, bool)
         self.last: Window | None = None
@@ -100,8 +104,13 @@ class WarmUp:
             previous = None if self.metric is None else self.last  # a straggler first gets the pooled metric
             window, climbing = self._window(draws, _FIRST_POOLED_DEPTH if self.metric is None else None)
             behind, old = stragglers(window, self.variances), self.metric
+            stuck = stalled(window, previous, behind)
+            if self.recentring and (change := self.recentring.adapt(window, ~behind)):
+                window = self.last = change.window
+                self.variances = diagonal_variance(window.variance, window.gradient_variance, self.variances)
+                climbing |= change.large
             new = self._pooled_metric(window, ~behind)
-            self._install(new, window, behind, stalled(window, previous, behind))
+            self._install(new, window, behind, stuck)
             enough = draws >= 2 * _FIRST_POOLED_WINDOW and draws * (~behind).sum() >= _ENOUGH_POOLED_DRAWS
             if until is None and old is not None and enough and not (climbing or behind.any()):
                 samples = [rows.reshape(-1, rows.shape[-1]) for rows in (window.points, window.gradients)]

@@ -9,4 +9,12 @@ from pyxmc.inference.nuts.state import Chain, Settings
 from pyxmc.inference.nuts.transition import run
 from pyxmc.loops.language import Kernel
 
-NUTS = Kernel(run, Chain, Settings, len(STATISTICS), point="point", gradient="point_gradient")
+NUTS = Kernel(
+    run,
+    Chain,
+    Settings,
+    len(STATISTICS),
+    point="point",
+    gradient="point_gradient",
+    shared=("weights", "log_scales"),
+)

@@ -27,6 +27,9 @@ class Settings:
     thin: int
     warming_up: bool
     target_accept: float
+    # Read only by the density: see `pyxmc.modelling.centring`.
+    weights: Vector
+    log_scales: Vector
     # The change of coordinates: see `coordinates`.
     rank: int
     shift: Vector
