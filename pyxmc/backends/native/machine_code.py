@@ -15,6 +15,9 @@ from pyxmc.backends.native.renderer import ENTRY_NAME, Processor
 # ctypes releases the GIL for the length of a call.
 ENTRY_POINT = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p, ctypes.c_int64)
 
+# Only a Python loop of thousands of steps gives more. Allocating registers well would then take minutes.
+_MOST_OPTIMISED_LINES = 40_000
+
 _lock = threading.RLock()
 
 
@@ -34,9 +37,10 @@ def target_description(processor: Processor) -> str:
     return f"{processor} llvmlite {llvmlite.__version__}"
 
 
-def _target_machine(processor: Processor) -> Any:
+def _target_machine(processor: Processor, source: str = "") -> Any:
     target = llvm.Target.from_triple(processor.triple)
-    return target.create_target_machine(processor.name, processor.features, opt=2, jit=True)
+    level = 2 if source.count("\n") <= _MOST_OPTIMISED_LINES else 0
+    return target.create_target_machine(processor.name, processor.features, opt=level, jit=True)
 
 
 def _optimised(source: str, machine: Any) -> Any:
@@ -56,13 +60,13 @@ def _optimised(source: str, machine: Any) -> Any:
 
 def compile_object(source: str, processor: Processor) -> bytes:
     with _lock:
-        machine = _target_machine(processor)
+        machine = _target_machine(processor, source)
         return bytes(machine.emit_object(_optimised(source, machine)))
 
 
 def assembly(source: str, processor: Processor) -> str:
     with _lock:
-        machine = _target_machine(processor)
+        machine = _target_machine(processor, source)
         return str(machine.emit_assembly(_optimised(source, machine)))
 
 

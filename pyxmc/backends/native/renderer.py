@@ -22,6 +22,7 @@ ENTRY_NAME = "pyxmc_main"
 _LARGEST_ON_STACK = 64  # elements of one temporary
 _STACK_BUDGET = 8192  # elements of all of them
 _LONG_LOOP = 128  # iterations, from which a loop gets an unmasked body and a separate tail
+_LONGEST_BLOCK = 600  # statements
 _ALWAYS_INLINED = 80  # statements of a routine
 
 
@@ -129,8 +130,20 @@ class _Function:
         return self.bases[buffer]
 
     def block(self, block: ir.Block) -> None:
-        for statement in block:
+        for number, statement in enumerate(block, 1):
+            if number % _LONGEST_BLOCK == 0 and self.regions:
+                self._end_basic_block()
             _STATEMENTS[type(statement)](self, statement)
+
+    def _end_basic_block(self) -> None:
+        """LLVM's time grows with the square of a block. It cannot see that this branch is never taken."""
+        t = self.text
+        never, rest = t.name("never"), t.name("rest")
+        null = t.let(f"icmp eq ptr {t.let('load volatile ptr, ptr %table')}, null")
+        t.do(f"br i1 {null}, label %{never}, label %{rest}")
+        t.label(never)
+        t.do("ret i32 0")
+        t.label(rest)
 
     def _value(self, value: Value) -> None:
         self.values[value] = self._computed(value, [self.operand(arg) for arg in value.args])
