@@ -18,6 +18,7 @@ from pyxmc.inference.adaptation.warmup import Adapted, WarmUp, rank_capacity
 from pyxmc.inference.nuts import NUTS, STATISTICS
 from pyxmc.inference.options import Options
 from pyxmc.inference.runner import Listener, Runner
+from pyxmc.inference.scouting import scouting_rounds
 from pyxmc.inference.starting import start_chains
 from pyxmc.loops.costs import operation_count
 from pyxmc.modelling.centring import Centring
@@ -49,6 +50,20 @@ class Samples:
     sampling_seconds: float
 
 
+def _warm_up(target: Target, runner: Runner, options: Options, recentring: Recentring | None) -> Adapted:
+    chooser = Chooser(options.metric, operation_count(target.function) + 60 * target.centres.shape[1] + 2000)
+
+    def begin(round: int) -> WarmUp:
+        """Round 0 is the real one. Each has random numbers of its own."""
+        runner.chains.write(number=round * options.chains + np.arange(options.chains))
+        start_chains(runner, target.centres, target.jitters, (options.seed, round), target.explain)
+        return WarmUp(runner, options, chooser, recentring)
+
+    rounds = scouting_rounds(target.function, options) if target.jitters.any() else 0
+    findings = [begin(round).scout() for round in range(1, rounds + 1)]
+    return begin(0).run(findings)
+
+
 def run_nuts(target: Target, backend: Backend, options: Options, listener: Listener | None = None) -> Samples:
     started = time.perf_counter()
     dim, kept = target.function.inputs[0].size, options.draws // options.thin
@@ -59,12 +74,9 @@ def run_nuts(target: Target, backend: Backend, options: Options, listener: Liste
     with closing(backend.start(plan)) as chains:
         compiled = time.perf_counter()
         chains.configure(key_low=options.seed & 0xFFFFFFFF, key_high=options.seed >> 32)
-        chains.write(number=np.arange(options.chains))
         runner = Runner(chains, trace_rows, listener)
-        start_chains(runner, target.centres, target.jitters, options.seed, target.explain)
-        tick_operations = operation_count(target.function) + 60 * dim + 2000
         recentring = Recentring(target.centring, chains) if target.centring else None
-        adapted = WarmUp(runner, options, Chooser(options.metric, tick_operations), recentring).run()
+        adapted = _warm_up(target, runner, options, recentring)
 
         points = np.empty((options.chains, kept, dim))
         statistics: dict[str, np.ndarray] = {

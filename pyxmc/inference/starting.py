@@ -15,12 +15,19 @@ _SPREADS = (1.0, 1.0, 1.0, 2.0, 0.3, 4.0, 0.03, 8.0)  # after failures, look bot
 
 
 def start_chains(
-    runner: Runner, centres: np.ndarray, jitters: np.ndarray, seed: int, explain: Callable[[np.ndarray], str]
+    runner: Runner,
+    centres: np.ndarray,
+    jitters: np.ndarray,
+    seed: tuple[int, int],
+    explain: Callable[[np.ndarray], str],
 ) -> None:
-    """Put each chain at the best of a few random points at which the density and gradient are finite."""
+    """Put each chain at the best of a few random points at which the density and gradient are finite.
+
+    `seed` is that of the run, and the number of this set of starts.
+    """
     best, best_logp = centres.copy(), np.full(len(centres), -np.inf)
     for attempt in range(_ATTEMPTS if jitters.any() else 1):
-        generator = np.random.Generator(np.random.Philox(key=[seed, attempt]))
+        generator = np.random.Generator(np.random.Philox(key=[seed[0], seed[1] * _ATTEMPTS + attempt]))
         offsets = generator.uniform(-1, 1, centres.shape) * _SPREADS[attempt % len(_SPREADS)]
         points = centres + jitters * offsets
         runner.evaluate_at(points)

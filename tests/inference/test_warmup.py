@@ -163,3 +163,15 @@ def test_an_improper_posterior_ends_in_a_warning(metric):
         sample(model, 200, metric=metric, max_treedepth=7)
     assert {warning.category for warning in caught} == {px.ConvergenceWarning}
     assert any("free" in str(warning.message) for warning in caught)
+
+
+@pytest.mark.filterwarnings("ignore::pyxmc.ConvergenceWarning")
+def test_scouts_keep_all_chains_from_agreeing_on_a_negligible_mode(monkeypatch):
+    def wrong_fits():
+        model = two_modes((-60.0, 0.0), (1.0, 1.0))
+        fits = (px.sample(model, 20, chains=2, seed=seed, progress=False) for seed in range(30))
+        return sum(bool((fit.posterior["x"] < 0).any()) for fit in fits)
+
+    assert wrong_fits() == 0
+    monkeypatch.setattr("pyxmc.inference.sampling.scouting_rounds", lambda *_: 0)
+    assert wrong_fits() > 0

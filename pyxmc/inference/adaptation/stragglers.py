@@ -11,15 +11,24 @@ from pyxmc.inference.adaptation.windows import Window
 _LEAST_PROGRESS = 0.1  # in a window, as a share of the log density that a chain still lacks
 
 
-def stragglers(window: Window, variances: np.ndarray) -> np.ndarray:
-    """Which chains are far below the best both in density and in mass, given each one's own variances.
+def log_masses(logp: np.ndarray, variances: np.ndarray) -> np.ndarray:
+    """The log of the mass round each chain, up to a constant."""
+    return logp + 0.5 * np.log(variances).sum(axis=-1)
 
-    A wide mode has a low density and may still hold half of the posterior, so density alone cannot decide.
-    """
-    margin = 12.0 + 3.0 * math.sqrt(variances.shape[1])
-    log_mass = window.logp + 0.5 * np.log(variances).sum(axis=1)
+
+def far_below(
+    logp: np.ndarray, log_mass: np.ndarray, best_logp: float, best_mass: float, dim: int
+) -> np.ndarray:
+    """A wide mode has a low density and may still hold half of the posterior, so density alone cannot decide."""
+    margin = 12.0 + 3.0 * math.sqrt(dim)
+    return (logp < best_logp - margin) & (log_mass < best_mass - margin)
+
+
+def stragglers(window: Window, variances: np.ndarray) -> np.ndarray:
+    """Which chains are far below the best both in density and in mass, given each one's own variances."""
+    log_mass = log_masses(window.logp, variances)
     best = int(np.argmax(log_mass))
-    return (window.logp < window.logp[best] - margin) & (log_mass < log_mass[best] - margin)
+    return far_below(window.logp, log_mass, window.logp[best], log_mass[best], variances.shape[1])
 
 
 def stalled(window: Window, previous: Window | None, behind: np.ndarray) -> np.ndarray:

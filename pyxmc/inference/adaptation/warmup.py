@@ -8,6 +8,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,13 +17,15 @@ from pyxmc.inference.adaptation.choice import MOST_LOW_RANK, Chooser
 from pyxmc.inference.adaptation.installing import copy_step_sizes, fix_step_sizes, install_metric
 from pyxmc.inference.adaptation.metrics import Metric, diagonal_variance
 from pyxmc.inference.adaptation.recentring import Recentring
-from pyxmc.inference.adaptation.stragglers import stalled, stragglers
+from pyxmc.inference.adaptation.stragglers import log_masses, stalled, stragglers
 from pyxmc.inference.adaptation.windows import Window, disagree, is_climbing, run_window
 from pyxmc.inference.options import Options
 from pyxmc.inference.runner import Runner
+from pyxmc.inference.scouting import Finding
 
 _APPROACH_WINDOW = 10
 _LONGEST_APPROACH = 200
+_LONGEST_SCOUTING = 50
 _APPROACH_DEPTH = 6
 _FIRST_POOLED_WINDOW = 15
 _FIRST_POOLED_DEPTH = 8
@@ -55,23 +58,38 @@ class WarmUp:
         gradient = self.chains.read("chosen_point_gradient")
         self.variances = 1.0 / np.clip(np.abs(gradient), 1.0, 1e200)  # a row for each chain
         self.metric: Metric | None = None  # once the chains share one
-
-    def run(self) -> Adapted:
-        step = 0.25 / self.variances.shape[1] ** 0.25
+        self.first_step = 0.25 / gradient.shape[1] ** 0.25
         self.chains.configure(target_accept=self.target)
         self.chains.write(
             inverse_metric=self.variances,
-            step_size=step,
-            shrinkage_target=math.log(10 * step),
-            log_step_average=math.log(step),
+            step_size=self.first_step,
+            shrinkage_target=math.log(10 * self.first_step),
+            log_step_average=math.log(self.first_step),
         )
+
+    def scout(self) -> Finding:
+        """Run the first stage alone, report the best chain, and wind the chains back."""
+        with np.errstate(all="ignore"):
+            self._approach(_LONGEST_SCOUTING)
+        assert self.last is not None
+        best = int(np.argmax(log_masses(self.last.logp, self.variances)))
+        finding = Finding(self.chains.read("chosen_point")[best], self.last.logp[best], self.variances[best])
+        self.chains.write(draw=0, updates=0.0, averaged=0.0, error_average=0.0)
+        self.runner.draw = 0
+        return finding
+
+    def run(self, findings: Sequence[Finding] = ()) -> Adapted:
         tune = self.options.tune
         with np.errstate(all="ignore"):
             self._approach(_LONGEST_APPROACH if tune is None else int(0.3 * tune))
+            if findings:
+                self._follow(max(findings, key=lambda finding: finding.log_mass))
             self._pool(None if tune is None else int(0.85 * tune))
             self._settle_step_size(tune)
         # Dual averaging begins by trying steps that are far too large, and needs a few draws to come back.
-        fix_step_sizes(self.chains, largest=step if self.runner.draw < _APPROACH_WINDOW else math.inf)
+        fix_step_sizes(
+            self.chains, largest=self.first_step if self.runner.draw < _APPROACH_WINDOW else math.inf
+        )
         self.chains.configure(max_depth=self.options.max_treedepth)
         kind = "diag" if self.metric is None else self.metric.kind
         if self.options.metric != "auto" and kind != "diag":
@@ -92,6 +110,16 @@ class WarmUp:
         while climbing and self.runner.draw + _APPROACH_WINDOW <= until:
             _, climbing = self._window(_APPROACH_WINDOW, _APPROACH_DEPTH)
             self.chains.write(inverse_metric=self.variances)
+
+    def _follow(self, finding: Finding) -> None:
+        """If a scout did far better than every chain, move the worst there. The rest follow only if they stall."""
+        if self.last is None or not finding.dwarfs(self.last.logp, self.variances):
+            return
+        worst, points = int(np.argmin(self.last.logp)), self.chains.read("chosen_point")
+        points[worst], self.variances[worst] = finding.point, finding.variances
+        self.chains.write(inverse_metric=self.variances)
+        self.runner.move_to(points)
+        self.restarted[worst] = True
 
     def _pool(self, until: int | None) -> None:
         """With no `until` it goes on until the metric has settled."""
