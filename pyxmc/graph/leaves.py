@@ -10,6 +10,7 @@ import numpy as np
 
 from pyxmc.errors import DataError, ModelError
 from pyxmc.graph.node import BOOL, FLOAT, DType, Node, Op, Shape, intern
+from pyxmc.graph.sealed import LARGE, in_memory_order, seal
 
 
 class Payload:
@@ -52,13 +53,19 @@ def literal(value: float | bool) -> Node:
 
 def data(values: Any, *, copy: bool = True) -> Node:
     """An array that compiled code reads from a buffer. It is copied, so later changes to it do no harm."""
-    array = as_array(values)
-    array = np.array(array, order="C", copy=True if copy else None)
-    digest = hashlib.sha256(array.reshape(-1).view(np.uint8).data).digest()
+    array = private_array(values, copy=copy)
+    contiguous = in_memory_order(array) if array.size >= LARGE else array
+    digest = hashlib.sha256(contiguous.data).digest()
     dtype = BOOL if array.dtype == bool else FLOAT
     return intern(
         (DATA, array.shape, dtype, digest), DATA, (), array.shape, dtype, {"payload": Payload(array)}
     )
+
+
+def private_array(values: Any, *, copy: bool = True) -> np.ndarray:
+    """`as_array`, beyond the reach of later changes to the values: sealed if it is large, else row-major."""
+    array = as_array(values)
+    return seal(array) if array.size >= LARGE else np.array(array, order="C", copy=True if copy else None)
 
 
 def as_array(values: Any) -> np.ndarray:

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from pyxmc.errors import BackendError
-from pyxmc.graph import Function, Node, Shape
+from pyxmc.graph import FLOAT, Function, Node, Shape
 from pyxmc.graph.leaves import DATA
+from pyxmc.graph.sealed import LARGE
 from pyxmc.loops import ir
 from pyxmc.loops.builder import Builder, Scalar
 from pyxmc.loops.indices import ZERO, Index, Position, flatten, longest_axis, strides_of
@@ -87,12 +88,28 @@ def data_nodes(function: Function) -> list[Node]:
     return list(found)
 
 
-class DataPool:
-    """Gives each data node a place in the constants or the indices, in each layout that a loop wants."""
+def sealed_regions(function: Function) -> dict[Node, ir.Region]:
+    """A region for each large data node, whose sealed array code on the host can read where it lies."""
+    return {
+        node: ir.Region(f"data{number}")
+        for number, node in enumerate(data_nodes(function))
+        if node.dtype is FLOAT and LARGE <= node.size <= _MOST_ELEMENTS
+    }
 
-    def __init__(self, function: Function) -> None:
+
+class DataPool:
+    """Gives each data node a place in the constants or the indices, in each layout that a loop wants.
+
+    A node that is `in_place` needs none for a loop along its longest axis.
+    """
+
+    def __init__(self, function: Function, in_place: Mapping[Node, ir.Region] | None = None) -> None:
         self._numbers = {node: number for number, node in enumerate(data_nodes(function))}
         self._arrays: dict[tuple[Node, ir.Region], dict[int | None, Array]] = {}
+        for node, region in (in_place or {}).items():
+            axis = longest_axis(node.shape)
+            array = Array(Buffer(node.size, region), node.shape, strides_of(node.shape, axis))
+            self._arrays[node, ir.CONSTANTS] = {axis: array}
         self._sizes = {ir.CONSTANTS: 0, ir.INDICES: 0}
         # As JSON, for the cache: [data node's number, region, contiguous axis, offset].
         self.placements: list[list[Any]] = []

@@ -44,7 +44,7 @@ class Call:
 
     def run(self, trace: Trace) -> None:
         """Run the function into a trace. It gets its own copies, which it may change."""
-        call = Call(self.decorated, snapshot(self.args, True), snapshot(self.kwargs, True))
+        call = Call(self.decorated, snapshot(self.args), snapshot(self.kwargs))
         with _recording(trace):
             try:
                 self.function(*call.args, **call.kwargs)

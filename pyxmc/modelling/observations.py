@@ -15,6 +15,7 @@ from pyxmc.distributions.constraints import Constraint, Interval, all_of_last
 from pyxmc.distributions.narrowing import bounds_of, element_of
 from pyxmc.errors import DataError, ModelError
 from pyxmc.graph import Node
+from pyxmc.graph.leaves import private_array
 from pyxmc.math.tensor import is_symbolic, to_node
 from pyxmc.modelling.labels import is_absent
 
@@ -32,7 +33,7 @@ def as_observations(value: Any) -> np.ndarray:
     if array.dtype == object:
         cells = np.ma.filled(array, np.nan).flat
         array = np.array([np.nan if is_absent(cell) else cell for cell in cells], object).reshape(array.shape)
-    values = np.array(graph.as_array(array), np.float64, order="C")
+    values = private_array(graph.as_array(array).astype(np.float64, copy=False))
     values.flags.writeable = False
     return values
 

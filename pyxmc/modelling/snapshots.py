@@ -10,35 +10,39 @@ from typing import Any
 
 import numpy as np
 
+from pyxmc.graph.sealed import seal
 from pyxmc.modelling.labels import library_of
 
-_LARGEST_SECOND_COPY = 1 << 24  # bytes
+_LARGEST_WRITABLE = 1 << 24  # bytes
 _ATOMS = (int, float, str, bool)
 
 
-def snapshot(value: Any, share_large: bool = False) -> Any:
+def snapshot(value: Any) -> Any:
     """A copy of the arrays, frames and plain containers in a value. Other objects are shared.
 
-    With `share_large`, a large array is not copied but made read-only.
+    A large table of numbers is sealed, so that it is copied only once, however often it is passed on.
     """
     if isinstance(value, np.ndarray):
-        if not share_large or value.nbytes <= _LARGEST_SECOND_COPY:
-            return value.copy()
-        view = value.view()
-        view.flags.writeable = False
-        return view
+        is_plain = type(value) in (np.ndarray, np.memmap) and value.dtype.kind in "biuf"
+        return (
+            seal(np.asarray(value)).view() if is_plain and value.nbytes > _LARGEST_WRITABLE else value.copy()
+        )
+    if _is_large_frame(value):
+        frame = type(value)(seal(value.to_numpy()), value.index.copy(), value.columns.copy(), copy=False)
+        frame.attrs = copy.deepcopy(value.attrs)
+        return frame
     if library_of(value) in ("pandas", "xarray", "polars"):
         return copy.deepcopy(value)
     if isinstance(value, list | tuple):
-        items = [item if type(item) in _ATOMS else snapshot(item, share_large) for item in value]
+        items = [item if type(item) in _ATOMS else snapshot(item) for item in value]
         return getattr(value, "_make", type(value))(items)
     if isinstance(value, dict):
         other = copy.copy(value)
-        other.update({key: snapshot(item, share_large) for key, item in value.items()})
+        other.update({key: snapshot(item) for key, item in value.items()})
         return other
     if _is_record(value):
         other = copy.copy(value)
-        vars(other).update(snapshot(vars(value), share_large))
+        vars(other).update(snapshot(vars(value)))
         return other
     return value
 
@@ -50,6 +54,16 @@ def leaves(name: str, value: Any) -> Iterator[tuple[str, Any]]:
             yield from leaves(f"{name}[{key!r}]" if isinstance(value, dict) else f"{name}.{key}", item)
     else:
         yield name, value
+
+
+def _is_large_frame(value: Any) -> bool:
+    """Whether it is a pandas DataFrame that one large array of f64 can hold."""
+    return (
+        library_of(value) == "pandas"
+        and type(value).__name__ == "DataFrame"
+        and 8 * value.size > _LARGEST_WRITABLE
+        and all(dtype == np.float64 for dtype in value.dtypes)
+    )
 
 
 def _is_record(value: Any) -> bool:

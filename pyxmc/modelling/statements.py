@@ -15,6 +15,7 @@ from pyxmc.modelling.blame import blame
 from pyxmc.modelling.dimensions import DimNames, as_dim_names
 from pyxmc.modelling.labels import as_labels, axis_labels, is_absent, keys, library_of, listed, positions
 from pyxmc.modelling.observations import as_observations
+from pyxmc.modelling.snapshots import snapshot
 from pyxmc.modelling.trace import Trace
 
 
@@ -135,7 +136,7 @@ def data(name: str, value: Any, dims: Dims = None) -> np.ndarray:
             trace.aligned.append(value)
             values = _aligned(trace, value, names)
         trace.add_constant(trace.data, name, values, names)
-    return values.copy()
+    return snapshot(values)
 
 
 def _plain(value: Any) -> np.ndarray:
@@ -194,4 +195,4 @@ def frozen(name: str, value: Any) -> Any:
             computed = graph.evaluate([computed.node])[0]
         values = _plain(computed)
         trace.add_constant(trace.frozen, name, values, None)
-    return values.copy()[()]
+    return snapshot(values)[()]

@@ -15,11 +15,12 @@ from pyxmc.backends.cache import Entry, cache_key, cached
 from pyxmc.backends.native import machine_code
 from pyxmc.backends.native.renderer import Processor, render
 from pyxmc.graph import Function, Node
+from pyxmc.graph.sealed import seal
 from pyxmc.loops import ir
 from pyxmc.loops.builder import Builder
 from pyxmc.loops.lowering import Lowering
 from pyxmc.loops.prepare import prepare, python_calls
-from pyxmc.loops.storage import Array, aligned_zeros, pack_data
+from pyxmc.loops.storage import Array, DataPool, aligned_zeros, pack_data, sealed_regions
 
 load = lru_cache(maxsize=64)(machine_code.LoadedCode)
 
@@ -28,11 +29,12 @@ class NativeFunction:
     def __init__(self, function: Function, processor: Processor) -> None:
         self._function = function = prepare(function, cooperative=False)
         self._processor = processor
+        self._in_place = sealed_regions(function)
         key = cache_key("native", machine_code.target_description(processor), graph.listing(function))
         entry = cached(key, self._build)
         self.code = load(entry.code, processor)
         self._scratch: int = entry.metadata["scratch"]
-        self._data = [
+        self._data = [seal(node.attrs["payload"].array) for node in self._in_place] + [
             pack_data(function, entry.metadata["data"], region) for region in (ir.CONSTANTS, ir.INDICES)
         ]
         self._calls = python_calls(function)
@@ -47,9 +49,12 @@ class NativeFunction:
             for n, region in zip(nodes, regions, strict=True)
         ]
         lowering = Lowering(b, function, cooperative=False)
+        lowering.pool = DataPool(function, self._in_place)
         lowering.run(arrays[: len(function.inputs)], arrays[len(function.inputs) :])
         program = ir.Program(
-            (*regions, ir.CONSTANTS, ir.INDICES, ir.SCRATCH), b.body, b.constant(True, ir.BOOL)
+            (*regions, *self._in_place.values(), ir.CONSTANTS, ir.INDICES, ir.SCRATCH),
+            b.body,
+            b.constant(True, ir.BOOL),
         )
         source, scratch = render(program, self._processor)
         return source, {"scratch": scratch, "data": lowering.pool.placements}
