@@ -10,9 +10,9 @@ import numpy as np
 from pyxmc import graph
 from pyxmc.graph import Node, ops
 from pyxmc.graph.reductions import SUM
+from pyxmc.graph.rows import find_rows
 from pyxmc.modelling.evaluation import evaluate_at
 from pyxmc.modelling.rewrites.cost import operations, pays
-from pyxmc.modelling.rewrites.rows import find_rows
 
 _SMALLEST_BUCKET = 8
 _SCREENED_ROWS = 4096  # with more, a sample is searched for repeats first

@@ -12,9 +12,9 @@ from pyxmc.graph import Node, Op, ops
 from pyxmc.graph.contraction import CONTRACT
 from pyxmc.graph.gather import TAKE
 from pyxmc.graph.reductions import CUMSUM, SUM
+from pyxmc.graph.rows import Rows, axes_of_arguments, find_rows
 from pyxmc.graph.structure import CONCATENATE, VIEWS, unbroadcast, with_length
 from pyxmc.modelling.evaluation import evaluate_at
-from pyxmc.modelling.rewrites.rows import Rows, axes_of_arguments, find_rows
 
 _MOST_STEPS = 400  # bounds the depth of the recursion, and the multiplying out of nested products
 _BLOCK_ELEMENTS = 1 << 17

@@ -6,11 +6,11 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from pyxmc import graph
-from pyxmc.graph import Node, Op
 from pyxmc.graph.contraction import CONTRACT
+from pyxmc.graph.elementwise import Elementwise
 from pyxmc.graph.gather import TAKE
 from pyxmc.graph.linalg import SOLVE_LOWER
+from pyxmc.graph.node import Node, Op
 from pyxmc.graph.reductions import CUMSUM, MAX, SUM
 from pyxmc.graph.structure import BROADCAST, CONCATENATE, RESHAPE, SLICE, TRANSPOSE, with_length
 
@@ -20,9 +20,9 @@ type Axes = list[int | None]  # that axis in each argument of a node; None where
 
 @dataclass(frozen=True, eq=False)
 class Rows:
-    """The way from the data to some values whose first axis is the rows."""
+    """The way from the data to some values that have an axis of rows."""
 
-    outputs: Sequence[Node]
+    outputs: Sequence[Along]
     steps: dict[Along, Axes]  # each after those that it reads
     columns: list[Along]  # the data that vary by row
 
@@ -42,14 +42,14 @@ class Rows:
             shaped = node.op in (BROADCAST, RESHAPE)
             attrs = {"shape": with_length(node.shape, axis, count)} if shaped else node.attrs
             new[node, axis] = node.op.build(*args, **attrs)
-        return [new[output, 0] for output in self.outputs]
+        return [new[output] for output in self.outputs]
 
 
-def find_rows(outputs: Sequence[Node]) -> Rows | None:
-    """None if an op mixes rows, or if a row has an unknown of its own."""
-    rows = Rows(outputs, {}, [])
+def find_rows(outputs: Sequence[Node], along_axes: Sequence[int] | None = None) -> Rows | None:
+    """None if an op mixes rows, or if a row has an unknown of its own. By default the rows are the first axis."""
+    rows = Rows(list(zip(outputs, along_axes or [0] * len(outputs), strict=True)), {}, [])
     seen: set[Along] = set()
-    stack: list[tuple[Along, Axes | None]] = [((output, 0), None) for output in outputs]
+    stack: list[tuple[Along, Axes | None]] = [(output, None) for output in rows.outputs]
     while stack:
         along, axes = stack.pop()
         node = along[0]
@@ -69,7 +69,7 @@ def find_rows(outputs: Sequence[Node]) -> Rows | None:
 
 def axes_of_arguments(node: Node, axis: int) -> Axes | None:
     """Where the rows lie in each argument, or None if the op is not known to keep them apart."""
-    rule = _broadcast if isinstance(node.op, graph.Elementwise) else _RULES.get(node.op)
+    rule = _broadcast if isinstance(node.op, Elementwise) else _RULES.get(node.op)
     return None if rule is None else rule(node, axis)
 
 
