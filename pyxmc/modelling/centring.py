@@ -20,8 +20,8 @@ from pyxmc import graph
 from pyxmc.autodiff import value_and_gradient
 from pyxmc.graph import Node, ops
 from pyxmc.modelling.coordinates import Parameter
-from pyxmc.modelling.evaluation import RowFunction
 from pyxmc.modelling.layout import Layout, Summand
+from pyxmc.modelling.row_function import RowFunction
 
 
 class Form[T](NamedTuple):

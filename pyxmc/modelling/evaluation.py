@@ -11,7 +11,6 @@ from pyxmc import graph
 from pyxmc.graph import Node
 
 _CHUNK_ELEMENTS = 1 << 20  # in the largest intermediate array
-_CHUNK_ROWS = 256
 
 
 class Substitution:
@@ -68,28 +67,3 @@ def at_draws(outputs: Sequence[Node], inputs: Mapping[Node, np.ndarray], count: 
         for result, value in zip(results, values, strict=True):
             result[rows] = value
     return results
-
-
-class RowFunction:
-    """Outputs at many rows of some vectors, given others that all rows share. It is batched only once."""
-
-    def __init__(self, varying: Sequence[Node], shared: Sequence[Node], outputs: Sequence[Node]) -> None:
-        largest = max(
-            (node.size for node in graph.topological_order(outputs) if not node.constant), default=1
-        )
-        self._step = max(1, min(_CHUNK_ROWS, _CHUNK_ELEMENTS // max(largest, 1)))
-        self._shapes = [node.shape for node in outputs]
-        stacked = {node: graph.placeholder((self._step, node.size)) for node in varying}
-        batched = tuple(graph.batch(outputs, stacked, self._step))
-        self._interpreter = graph.Interpreter(graph.Function((*stacked.values(), *shared), batched))
-
-    def __call__(self, varying: Sequence[np.ndarray], shared: Sequence[np.ndarray]) -> list[np.ndarray]:
-        leading, tables = varying[0].shape[:-1], [rows.reshape(-1, rows.shape[-1]) for rows in varying]
-        count = len(tables[0])
-        results = [np.empty((count, *shape)) for shape in self._shapes]
-        for first in range(0, count, self._step):
-            rows = np.minimum(np.arange(first, first + self._step), count - 1)  # the last row fills a chunk
-            values = self._interpreter(*(table[rows] for table in tables), *shared)
-            for result, value in zip(results, values, strict=True):
-                result[first : first + self._step] = value[: count - first]
-        return [result.reshape(leading + result.shape[1:]) for result in results]
