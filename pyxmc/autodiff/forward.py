@@ -38,7 +38,7 @@ def push_forward(
         else:
             args = tuple([primal[arg] for arg in old.args])
             given = [tangent.get(arg) for arg in old.args]
-            if old.dtype is BOOL or all(value is None for value in given):
+            if old.dtype is BOOL or given.count(None) == len(given):
                 primal[old] = old.rebuilt(args)
                 continue
             # Unsimplified, so that the rule is given the op that it was written for.
@@ -69,13 +69,12 @@ def define_partials(op: Elementwise, *partials: Partial) -> None:
     """
 
     def rule(node: Node, tangents: Sequence[Tangent]) -> Tangent:
-        return add_tangents(
-            *(
-                ops.scale(tangent, partial(node, *node.args))
-                for partial, tangent in zip(partials, tangents, strict=True)
-                if partial is not None and tangent is not None
-            )
-        )
+        terms = [
+            ops.scale(tangent, partial(node, *node.args))
+            for partial, tangent in zip(partials, tangents, strict=True)
+            if partial is not None and tangent is not None
+        ]
+        return add_tangents(*terms)
 
     JVP_RULES[op] = rule
 

@@ -71,6 +71,8 @@ def pull_back(
 
 
 def _total(node: Node, contributions: list[Node | SlicePiece]) -> Tangent:
+    if len(contributions) == 1 and isinstance(only := contributions[0], Node):
+        return only
     pieces = [part for part in contributions if isinstance(part, SlicePiece)]
     return add_tangents(
         *(part for part in contributions if isinstance(part, Node)), *assemble(node.shape, pieces)

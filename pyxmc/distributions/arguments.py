@@ -42,8 +42,13 @@ def check_call(
 ) -> None:
     """Refuse a call that does not fit the signature, with the arguments that it should have had."""
     try:
-        signature.bind_partial(*args, **kwargs)  # a misspelt keyword before the argument that it leaves out
-        signature.bind(*args, **kwargs)
+        try:
+            signature.bind(*args, **kwargs)
+        except TypeError:
+            signature.bind_partial(
+                *args, **kwargs
+            )  # a misspelt keyword before the argument that it leaves out
+            raise
     except TypeError as error:
         names = ", ".join(signature.parameters) or "no arguments of its own"
         advice = "".join(f" {_ADVICE[name]}" for name in kwargs if name in _ADVICE)

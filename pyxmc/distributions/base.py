@@ -60,6 +60,8 @@ from __future__ import annotations
 import inspect
 import math
 from collections.abc import Callable, Mapping
+from functools import lru_cache
+from types import MethodType
 from typing import Any, Self
 
 import numpy as np
@@ -73,6 +75,11 @@ from pyxmc.distributions.registration import NOT_OBSERVED, Declaration, Dims, Re
 from pyxmc.errors import ModelError
 from pyxmc.graph import Node, Shape, ops
 from pyxmc.math.tensor import Tensor, Value, apply, to_node
+
+
+@lru_cache(maxsize=256)
+def _without_self(method: Callable[..., Any]) -> inspect.Signature:
+    return inspect.signature(MethodType(method, object()))
 
 
 class Distribution(Parametrised):
@@ -136,8 +143,8 @@ class Distribution(Parametrised):
         return self if shape is None else self.with_shape(as_shape(shape))
 
     def _signature(self) -> inspect.Signature:
-        if type(self)._parameters is not Distribution._parameters:
-            return inspect.signature(self._parameters)
+        if (method := type(self)._parameters) is not Distribution._parameters:
+            return _without_self(method)
         return inspect.Signature(
             [inspect.Parameter(name, inspect.Parameter.POSITIONAL_OR_KEYWORD) for name in self.arguments]
         )

@@ -23,7 +23,7 @@ def batch(outputs: Sequence[Node], batched: Mapping[Node, Node], size: int) -> l
     """
     new: dict[Node, Any] = dict(batched)
     for node in topological_order(outputs, batched):
-        if not any(arg in new for arg in node.args):
+        if new.keys().isdisjoint(node.args):
             continue
         rule = _elementwise if isinstance(node.op, ops.Elementwise) else _RULES.get(node.op)
         if rule is None:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from pyxmc.graph.leaves import LITERAL, as_node, literal
-from pyxmc.graph.node import BOOL, FLOAT, DType, Node, Op, Operand, make
+from pyxmc.graph.node import BOOL, FLOAT, DType, Node, Op, Operand, Shape, make
 from pyxmc.graph.structure import BROADCAST, broadcast, broadcast_shapes, full
 
 
@@ -52,23 +53,48 @@ class Elementwise(Op):
     def __call__(self, *operands: Operand) -> Node:
         if len(operands) != len(self.takes):
             raise TypeError(f"{self.name} takes {len(self.takes)} arguments but got {len(operands)}")
-        nodes = [cast(as_node(operand), dtype) for operand, dtype in zip(operands, self.takes, strict=True)]
+        # Every graph is built through here, so the usual case calls as little as it can.
+        nodes: list[Node] = []
+        shape: Shape = ()
+        plain = literals = True
+        for operand in operands:
+            node = operand if type(operand) is Node else as_node(operand)
+            if node.dtype is not self.takes[len(nodes)]:
+                node = cast(node, self.takes[len(nodes)])
+            if node.op is not LITERAL:
+                literals = False
+                if node.ndim and node.shape != shape:
+                    plain = plain and not shape and node.size > 0
+                    shape = node.shape
+                plain = plain and node.op is not BROADCAST
+            nodes.append(node)
+        args = tuple(nodes)
+        if literals and self.folds:
+            return _folded(self, args)
+        if not plain:
+            return self._broadcasting(args)
+        return self._simplified(args, shape)
+
+    def _broadcasting(self, nodes: tuple[Node, ...]) -> Node:
         shape = broadcast_shapes(*[node.shape for node in nodes])
         if 0 in shape:
             return full(shape, False if self.gives is BOOL else 0.0)
         # Broadcasts float outwards, so that work on a scalar is done once and not once a row.
         args = tuple([node.args[0] if node.op is BROADCAST else node for node in nodes])
-        return broadcast(self._simplified(args), shape)
+        return broadcast(self._simplified(args, shape) if args == nodes else self(*args), shape)
 
-    def _simplified(self, args: tuple[Node, ...]) -> Node:
-        if self.folds and all(arg.op is LITERAL for arg in args):
-            with np.errstate(all="ignore"):
-                value = self.evaluate(*[arg.attrs["value"] for arg in args])
-            return literal(bool(value) if self.gives is BOOL else float(value))
+    def _simplified(self, args: tuple[Node, ...], shape: Shape) -> Node:
         for identity in self.identities:
             if (simpler := identity(*args)) is not None:
-                return simpler
-        return make(self, args, broadcast_shapes(*[arg.shape for arg in args]), self.gives)
+                return simpler if simpler.shape == shape else broadcast(simpler, shape)
+        return make(self, args, shape, self.gives)
+
+
+@lru_cache(maxsize=1024)
+def _folded(op: Elementwise, literals: tuple[Node, ...]) -> Node:
+    with np.errstate(all="ignore"):
+        value = op.evaluate(*[arg.attrs["value"] for arg in literals])
+    return literal(bool(value) if op.gives is BOOL else float(value))
 
 
 def cast(x: Node, dtype: DType) -> Node:

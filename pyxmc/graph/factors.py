@@ -39,6 +39,8 @@ def factored(linear: Callable[..., Node], *operands: Node, zero_wins: bool = Fal
     """`linear(*operands)` for a function that is linear in each, with their scalar factors applied last."""
     factors = _Factors([], zero_wins)
     result = linear(*(factors.take_from(x, _DEPTH) if x.size > 1 else x for x in operands))
+    if not factors.scalars:
+        return result
     product = ops.scale if factors.zero_wins else ops.multiply
     coefficient = literal(1.0)
     for scalar in sorted(factors.scalars, key=lambda scalar: not scalar.constant):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -19,17 +19,22 @@ def topological_order(outputs: Iterable[Node], known: Container[Node] = ()) -> l
         if output in seen or output in known:
             continue
         seen.add(output)
-        stack = [(output, iter(output.args))]
-        while stack:
-            node, args = stack[-1]
+        node, args = output, iter(output.args)
+        stack: list[tuple[Node, Iterator[Node]]] = []
+        while True:
             for arg in args:
                 if arg not in seen and arg not in known:
                     seen.add(arg)
-                    stack.append((arg, iter(arg.args)))
-                    break
+                    if arg.args:
+                        stack.append((node, args))
+                        node, args = arg, iter(arg.args)
+                        break
+                    order.append(arg)
             else:
                 order.append(node)
-                stack.pop()
+                if not stack:
+                    break
+                node, args = stack.pop()
     return order
 
 

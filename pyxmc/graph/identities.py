@@ -28,7 +28,7 @@ def identity_of(op: Elementwise) -> Callable[[Identity], Identity]:
 @identity_of(ops.add)
 def _add(a: Node, b: Node) -> Node | None:
     for x, y in ((a, b), (b, a)):
-        if is_literal(y, 0):
+        if y.op is LITERAL and is_literal(y, 0):
             return x
         if y.op is ops.negative:
             return x - y.args[0]
@@ -45,10 +45,8 @@ def _subtract(a: Node, b: Node) -> Node | None:
 @identity_of(ops.multiply)
 def _multiply(a: Node, b: Node) -> Node | None:
     for x, y in ((a, b), (b, a)):
-        if is_literal(y, 1):
-            return x
-        if is_literal(y, -1):
-            return -x
+        if y.op is LITERAL and (value := y.attrs["value"]) in (1, -1):
+            return x if value == 1 else -x
     return ops.square(a) if a is b else None
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -46,9 +46,14 @@ def placeholder_like(node: Node) -> Node:
 
 def literal(value: float | bool) -> Node:
     """A scalar that is written into the generated code."""
-    if isinstance(value, bool | np.bool_):
-        return intern((LITERAL, bool(value)), LITERAL, (), (), BOOL, {"value": np.bool_(value)})
-    return intern((LITERAL, float(value).hex()), LITERAL, (), (), FLOAT, {"value": np.float64(value)})
+    if isinstance(value, _BOOLEANS):
+        return _TRUE if value else _FALSE
+    return _number(float(value).hex())
+
+
+@lru_cache(maxsize=1024)  # the same few numbers would otherwise be made and freed again and again
+def _number(spelling: str) -> Node:
+    return intern((LITERAL, spelling), LITERAL, (), (), FLOAT, {"value": np.float64(float.fromhex(spelling))})
 
 
 def data(values: Any, *, copy: bool = True) -> Node:
@@ -108,3 +113,5 @@ def raise_unbound(name: str) -> None:
 PLACEHOLDER = Op("placeholder", raise_unbound, placeholder)
 LITERAL = Op("literal", lambda value: value, literal)
 DATA = Op("data", lambda payload: payload.array, lambda payload: data(payload.array))
+_BOOLEANS = (bool, np.bool_)
+_FALSE, _TRUE = (Node(LITERAL, (), (), BOOL, {"value": np.bool_(value)}) for value in (False, True))

@@ -43,7 +43,7 @@ class Op:
 class Node:
     """One value in a graph. Equal nodes are the same object, so `==` and hashing go by identity."""
 
-    __slots__ = ("__weakref__", "args", "attrs", "constant", "dtype", "op", "shape", "size")
+    __slots__ = ("__weakref__", "args", "attrs", "constant", "dtype", "ndim", "op", "shape", "size")
     __array_ufunc__ = None  # NumPy then leaves `array + node` to `__radd__`
 
     def __init__(
@@ -54,12 +54,13 @@ class Node:
         self.shape = shape
         self.dtype = dtype
         self.attrs = attrs
+        self.ndim = len(shape)
         self.size = math.prod(shape)
-        self.constant: bool = all(arg.constant for arg in args)  # depends on no placeholder
-
-    @property
-    def ndim(self) -> int:
-        return len(self.shape)
+        self.constant = True  # it depends on no placeholder
+        for arg in args:
+            if not arg.constant:
+                self.constant = False
+                break
 
     def rebuilt(self, args: tuple[Node, ...]) -> Node:
         """The same operation on other arguments."""
@@ -128,8 +129,23 @@ class Node:
 
 type Operand = Node | float | Any
 
-_interned: weakref.WeakValueDictionary[tuple[Any, ...], Node] = weakref.WeakValueDictionary()
+
+class _Entry(weakref.ref[Node]):
+    """A node's place in the table. A WeakValueDictionary does the same at several times the cost."""
+
+    __slots__ = ("key",)
+    key: tuple[Any, ...]
+
+
+_interned: dict[tuple[Any, ...], _Entry] = {}
 _lock = threading.RLock()
+
+
+def _forget(entry: _Entry, table: dict[Any, _Entry] = _interned, lock: Any = _lock) -> None:
+    """The defaults outlive this module's globals, as some nodes do when Python exits."""
+    with lock:
+        if table.get(entry.key) is entry:
+            del table[entry.key]
 
 
 def make(op: Op, args: tuple[Node, ...], shape: Shape, dtype: DType, /, **attrs: Any) -> Node:
@@ -143,9 +159,11 @@ def intern(
 ) -> Node:
     """The live node filed under `key`, or a new one."""
     with _lock:
-        node = _interned.get(key)
-        if node is None:
-            node = _interned[key] = Node(op, args, shape, dtype, attrs)
+        if (entry := _interned.get(key)) is None or (node := entry()) is None:
+            node = Node(op, args, shape, dtype, attrs)
+            entry = _Entry(node, _forget)
+            entry.key = key
+            _interned[key] = entry
         return node
 
 

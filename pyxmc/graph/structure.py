@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -11,7 +12,10 @@ from pyxmc.errors import ModelError
 from pyxmc.graph.leaves import LITERAL, literal
 from pyxmc.graph.node import BOOL, Node, Op, Shape, make
 
+_LARGEST_FILLED = 4096  # elements, up to which a copy is quicker than NumPy's view
 
+
+@lru_cache(maxsize=1024)
 def broadcast_shapes(*shapes: Shape) -> Shape:
     """NumPy's broadcasting rule."""
     distinct = {shape for shape in shapes if shape}
@@ -164,7 +168,15 @@ def _slice(x: np.ndarray, axis: int, start: int, length: int, step: int) -> np.n
     return x[(slice(None),) * axis + (slice(start, stop if stop >= 0 else None, step),)]
 
 
-BROADCAST = Op("broadcast", lambda x, shape: np.broadcast_to(x, shape), broadcast)
+def _broadcast(x: np.ndarray, shape: Shape) -> np.ndarray:
+    if not 0 < math.prod(shape) <= _LARGEST_FILLED:
+        return np.broadcast_to(x, shape)
+    filled = np.empty(shape, np.asarray(x).dtype)
+    filled[...] = x
+    return filled
+
+
+BROADCAST = Op("broadcast", _broadcast, broadcast)
 RESHAPE = Op("reshape", lambda x, shape: x.reshape(shape), reshape)
 TRANSPOSE = Op("transpose", lambda x, axes: x.transpose(axes), transpose)
 SLICE = Op("slice", _slice, slice_axis)

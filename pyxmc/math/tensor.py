@@ -16,6 +16,7 @@ from pyxmc.graph.leaves import DATA, Payload
 
 # A symbolic value, or plain numbers: a Python or NumPy scalar, an array, a list, a Series.
 type Value = Any
+_SEQUENCES = (list, tuple)
 
 # Sees each plain value before it loses its labels, so that a model can refuse Series whose indexes differ.
 plain_value_watcher: ContextVar[Callable[[Value], None] | None] = ContextVar("pyxmc_watcher", default=None)
@@ -199,7 +200,7 @@ class Tensor:
 
 def is_symbolic(value: Value) -> bool:
     """Whether the value is a Tensor, or a list or tuple with one inside."""
-    return isinstance(value, Tensor) or (isinstance(value, list | tuple) and any(map(is_symbolic, value)))
+    return isinstance(value, Tensor) or (isinstance(value, _SEQUENCES) and any(map(is_symbolic, value)))
 
 
 def to_node(value: Value) -> Node:

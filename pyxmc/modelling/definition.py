@@ -24,6 +24,7 @@ from pyxmc.modelling.snapshots import leaves, snapshot
 from pyxmc.modelling.trace import Trace
 
 _DECORATED = "_pyxmc_function"
+_SIGNATURE = "_pyxmc_signature"
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +40,7 @@ class Call:
         return getattr(self.decorated, _DECORATED)
 
     def named_arguments(self) -> dict[str, Any]:
-        bound = inspect.signature(self.function).bind(*self.args, **self.kwargs)
+        bound = getattr(self.decorated, _SIGNATURE).bind(*self.args, **self.kwargs)
         return dict(leaf for name, value in bound.arguments.items() for leaf in leaves(name, value))
 
     def run(self, trace: Trace) -> None:
@@ -181,4 +182,5 @@ def model[**P](function: Callable[P, Any]) -> Callable[P, Model]:
         return _restore(decorated, snapshot(args), snapshot(kwargs))
 
     setattr(decorated, _DECORATED, function)
+    setattr(decorated, _SIGNATURE, signature)
     return decorated
