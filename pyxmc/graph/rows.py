@@ -26,6 +26,11 @@ class Rows:
     steps: dict[Along, Axes]  # each after those that it reads
     columns: list[Along]  # the data that vary by row
 
+    @property
+    def length(self) -> int:
+        node, axis = self.outputs[0]
+        return node.shape[axis]
+
     def shared(self) -> list[Node]:
         return [
             arg

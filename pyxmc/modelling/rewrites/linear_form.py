@@ -45,7 +45,7 @@ class LinearForm:
     @property
     def block_length(self) -> int:
         """How many rows of the design to make at a time."""
-        length = self.rows.outputs[0].shape[0]
+        length = self.rows.length
         widest = max(node.size // length for node, _ in self.rows.steps)
         return min(length, max(1, _BLOCK_ELEMENTS // (widest * self.width)))
 
@@ -58,7 +58,7 @@ class LinearForm:
 
         The identity gives the design, transposed.
         """
-        length, size = self.rows.outputs[0].shape[0], self.block_length
+        length, size = self.rows.length, self.block_length
         values = evaluate_at([node for node, _ in self.rows.columns], {})
         columns = {
             (node, axis): graph.placeholder(with_length(node.shape, axis, size), node.dtype)
