@@ -10,7 +10,7 @@ import pytest
 import pyxmc as px
 from posteriordb_runner import build, names
 from pyxmc.modelling import joint_density
-from pyxmc.modelling.rewrites import collapsing, linear_form
+from pyxmc.modelling.rewrites import kinds, linear_form
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*is missing")
 
@@ -56,12 +56,26 @@ LINEAR = {
     "matrix of outcomes": lambda p: normal(p.b + p.c * x[:, None], p.s * W[:3], X * GAPPY[:, None]),
     "lognormal": lambda p: px.LogNormal("y", X @ p.b, p.s * W, observed=np.exp(GAPPY)),
 }
+many = rng.integers(60, size=N)
+GROUPED = {
+    "many groups": lambda p: normal(px.Normal("z", 0, 1, shape=60)[many] + p.c * flag, p.s),
+    "nonlinear mean": lambda p: normal(m.tanh(D @ p.b), p.s),
+    "scale by group": lambda p: normal(p.c * flag, m.exp(p.a)[group]),
+    "invalid in some groups": lambda p: px.Normal("y", p.c, tau=1 + p.a[group], observed=Y),
+    "known scales": lambda p: normal(m.tanh(D @ p.b), 1 + group),
+    "a group all missing": lambda p: normal(
+        m.log(m.stack([p.s, -p.s]))[flag] ** (1 + group), p.s, np.where(flag, np.nan, GAPPY)
+    ),
+    "matrix of outcomes": lambda p: normal(p.a[group][:, None], m.exp(p.b), X * GAPPY[:, None]),
+    "no predictor": lambda p: normal(p.c, m.exp(p.b), X),
+    "lognormal": lambda p: px.LogNormal("y", p.c, m.exp(p.a)[group], observed=np.exp(GAPPY)),
+}
 REPEATED = {
     "logistic": lambda p: px.Bernoulli("y", logit_p=D @ p.b + p.a[group], observed=flag),
     "invalid in some rows": lambda p: px.Poisson("y", 1 + p.a[group], observed=counts),
     "impossible everywhere": lambda p: px.Potential("y", m.log(m.maximum(p.c, 0) * (1 + flag + p.s * group))),
     "gaps": lambda p: px.Poisson("y", m.exp(D @ p.b), observed=counts + 0 * GAPPY),
-    "scale by group": lambda p: normal(p.c, m.exp(p.a)[group], counts),
+    "scale by group": lambda p: px.Laplace("y", p.c, m.exp(p.a)[group], observed=counts),
     "ordinal": lambda p: px.OrderedLogistic("y", D @ p.b, m.cumsum(m.exp(p.a)), observed=counts),
     "vectors": lambda p: px.MvNormal("y", p.b, chol=np.tril(np.ones((3, 3))) * p.s, observed=D),
     "matrix of outcomes": lambda p: px.Bernoulli("y", logit_p=p.b + p.a[group][:, None], observed=D),
@@ -85,7 +99,7 @@ LEFT_ALONE = {
     "reversed rows": lambda p: px.Bernoulli("y", logit_p=m.tanh(p.a[group])[::-1], observed=flag),
     "truncated": lambda p: px.Truncated("y", px.Normal.dist(X @ p.b, p.s), lower=-9, observed=Y),
     "few rows": lambda p: normal(p.c, p.s, Y[:8]),
-    "many groups": lambda p: normal(px.Normal("z", 0, 1, shape=200)[np.arange(N) % 200], p.s),
+    "many groups": lambda p: normal(px.Normal("z", 0, 1, shape=300)[np.arange(N) % 300], p.s),
     "few repeats": lambda p: px.Bernoulli("y", logit_p=p.c * (np.arange(N) % 520), observed=np.ones(N)),
 }
 
@@ -108,6 +122,7 @@ def points_for(model, count=12):
 @pytest.mark.parametrize(
     ("likelihood", "applied"),
     [pytest.param(case, SUFFICIENT, id=f"linear {name}") for name, case in LINEAR.items()]
+    + [pytest.param(case, SUFFICIENT, id=f"grouped {name}") for name, case in GROUPED.items()]
     + [pytest.param(case, COLLAPSED, id=f"repeated {name}") for name, case in REPEATED.items()],
 )
 def test_a_rewrite_keeps_the_density_and_gradient(likelihood, applied, backend):
@@ -172,6 +187,34 @@ def test_a_large_offset_costs_no_more_than_its_own_rounding(shift_x, shift_y):
     assert gradient[0] == pytest.approx(float(sum(residuals)), abs=4 * N * np.spacing(2e9))
 
 
+def test_a_large_offset_costs_groups_no_more_than_its_own_rounding():
+    outcome = Y + 1e9
+    with px.Model() as model:
+        normal(px.Flat("a", shape=60)[many], 1, outcome)
+    assert joint_density(model).rewrites == SUFFICIENT
+    value, gradient = px.compile(model, "numpy").logp_and_grad(np.full(60, 1e9))
+    residuals = outcome - 1e9  # exact
+    assert value == pytest.approx(-0.5 * (residuals @ residuals + N * np.log(2 * np.pi)), abs=1e-4)
+    assert (np.abs(gradient - np.bincount(many, residuals)) <= np.bincount(many) * np.spacing(1e9)).all()
+
+
+@pytest.mark.parametrize("unit", [1e-170, 1e170])
+def test_groups_have_a_spread_whose_square_is_out_of_range(unit):
+    model = model_of(lambda p: normal(unit * m.tanh(D @ p.b), unit * p.s, unit * Y))
+    assert joint_density(model).rewrites == SUFFICIENT
+    short, whole = (px.compile(model, "numpy", on).logp_and_grad(np.ones(9))[0] for on in (True, False))
+    assert short == pytest.approx(whole, rel=1e-12)
+
+
+@pytest.mark.parametrize("rewrites", [True, False])
+def test_a_group_that_is_all_missing_still_needs_a_valid_scale(rewrites):
+    model = model_of(lambda p: normal(p.s, 1 + p.c * flag, np.where(flag, np.nan, Y)))
+    assert joint_density(model).rewrites == SUFFICIENT
+    density = px.compile(model, "numpy", rewrites)
+    assert np.isfinite(density.logp_and_grad(np.full(9, -0.9))[0])
+    assert density.logp_and_grad(np.full(9, -1.1))[0] == -np.inf
+
+
 def test_the_design_is_never_whole_in_memory():
     design = np.random.default_rng(2).normal(size=(200_000, 20))
     with px.Model() as model:
@@ -184,7 +227,7 @@ def test_the_design_is_never_whole_in_memory():
 
 
 def test_rows_whose_hashes_collide_are_not_merged(monkeypatch):
-    monkeypatch.setattr(collapsing, "_hashes", lambda tables, length: np.zeros(length, np.uint64))
+    monkeypatch.setattr(kinds, "_hashes", lambda tables, length: np.zeros(length, np.uint64))
     assert joint_density(model_of(REPEATED["logistic"])).rewrites == ()
 
 

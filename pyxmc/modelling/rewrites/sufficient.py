@@ -1,6 +1,7 @@
 """A normal likelihood with linear residuals, from a QR factor of their design: |A c|² = |R c|².
 
 The outcomes are a column of A, with the coefficient 1. R is never inverted, so its rank does not matter.
+Where that fails or is dear, rows with the same predictors may still be grouped.
 """
 
 from __future__ import annotations
@@ -18,15 +19,17 @@ from pyxmc.math.tensor import to_node
 from pyxmc.modelling.evaluation import evaluate_at
 from pyxmc.modelling.factors import Factors, Term
 from pyxmc.modelling.rewrites.cost import operations, pays
+from pyxmc.modelling.rewrites.grouped import by_group
 from pyxmc.modelling.rewrites.linear_form import LinearForm, linear_form
 from pyxmc.modelling.variables import Variable
 
+_NARROW = 32  # coefficients, whose factor is so cheap that groups are not worth a look
 _SCALE_DEPTH = 8
 _PRODUCT_RULE = (ops.multiply, ops.divide, ops.sqrt)  # f(s w, t v) = f(s, t) f(w, v)
 
 
 def sufficient_statistics(term: Term, factors: Factors) -> Node | None:
-    """The term's total as a function of the unknowns, with no loop over rows; None if wrong or dearer."""
+    """The term's total as a function of the unknowns, with no loop over all rows; None if wrong or dearer."""
     variable = term.source
     if not isinstance(variable, Variable) or variable.observed is None or variable.narrowed:
         return None
@@ -35,13 +38,28 @@ def sufficient_statistics(term: Term, factors: Factors) -> Node | None:
     if family not in (Normal, LogNormal) or any(part.variable is variable for part in factors.continuous):
         return None
     mu, sigma = (factors.resolve(to_node(distribution.values[name])) for name in ("mu", "sigma"))
-    if (scales := _scalar_and_data(sigma, _SCALE_DEPTH)) is None:
+    present = ~np.isnan(variable.observed)
+    if not present.any():
         return None
-    outcomes = graph.data(variable.observed, copy=False)
-    form = linear_form((ops.log(outcomes) if family is LogNormal else outcomes) - mu)
-    scale, present = scales[0], ~np.isnan(variable.observed)
-    if form is None or not present.any() or not _pays(term.node, form, scale):
-        return None
+    outcomes = np.log(variable.observed) if family is LogNormal else variable.observed
+    scales = _scalar_and_data(sigma, _SCALE_DEPTH)
+    form = None if scales is None else linear_form(graph.data(outcomes, copy=False) - mu)
+    if scales is not None and form is not None and not _pays(term.node, form, scales[0]):
+        form = None
+
+    total = None
+    if form is None or form.width > _NARROW:
+        most = math.inf if form is None else _operations(form)
+        total = by_group(outcomes, mu, sigma, factors.resolve(distribution.valid()), term.node, most)
+    if total is None and scales is not None and form is not None:
+        total = _by_factor(form, scales, present)
+    constant = present.sum() * HALF_LOG_TWO_PI + (outcomes[present].sum() if family is LogNormal else 0.0)
+    return None if total is None else total - constant
+
+
+def _by_factor(form: LinearForm, scales: tuple[Node, Node], present: np.ndarray) -> Node | None:
+    """The total of -½ ((y - μ) / σ)² - log σ, where `form` is y - μ and σ is the product of `scales`."""
+    scale = scales[0]
     (spread,) = evaluate_at([scales[1]], {})
     if not (spread.min() > 0 and spread.max() < math.inf):
         return None
@@ -51,9 +69,7 @@ def sufficient_statistics(term: Term, factors: Factors) -> Node | None:
         return None
 
     count = np.float64(present.sum())
-    constant = count * HALF_LOG_TWO_PI + np.broadcast_to(np.log(spread), present.shape)[present].sum()
-    if family is LogNormal:
-        constant += np.log(variable.observed[present]).sum()
+    constant = np.broadcast_to(np.log(spread), present.shape)[present].sum()
     coefficients = _coefficients(form, factor, present)
     squares = graph.reduce_sum(ops.square(_product(form.split(factor), coefficients) * (1 / scale)))
     # A coefficient that overflows makes the rows infinite, but meets zeros and mixed signs in R.
@@ -80,10 +96,14 @@ def _scalar_and_data(sigma: Node, depth: int) -> tuple[Node, Node] | None:
     return sigma.op.build(*scalars), sigma.op.build(*constants)
 
 
+def _operations(form: LinearForm) -> int:
+    return (form.width + 1) * (form.width + 5)
+
+
 def _pays(density: Node, form: LinearForm, scale: Node) -> bool:
     width, blocks = form.width + 1, math.ceil(density.shape[0] / form.block_length)
     factorising = 2 * (density.size + blocks * width) * width**2
-    return pays(operations([density], [*form.slots, scale]), width * (width + 4), factorising)
+    return pays(operations([density], [*form.slots, scale]), _operations(form), factorising)
 
 
 def _triangular_factor(form: LinearForm, weights: np.ndarray) -> np.ndarray:
