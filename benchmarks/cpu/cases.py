@@ -73,3 +73,10 @@ CASES: dict[str, Case] = dict(
         ("hierarchical_logistic", hierarchical_logistic(100_000, 2000)),
     ]
 )
+
+# The simulated cases, cut down to check that things work.
+SMALL_CASES = {"logistic": logistic(1000, 4), "hierarchical_logistic": hierarchical_logistic(1000, 20)}
+
+
+def find_case(name: str, small: bool) -> Case:
+    return SMALL_CASES[name] if small and name in SMALL_CASES else CASES[name]
