@@ -10,7 +10,7 @@ from typing import Any
 import pyxmc as px
 from posteriordb_runner.catalogue import build, find
 from posteriordb_runner.database import Folder, locate, read_reference
-from posteriordb_runner.gate import MIN_ESS, Verdict, judge
+from posteriordb_runner.gate import MIN_ESS, Verdict, judge, judge_by_summary
 
 TOTAL_DRAWS = 10_000
 # Shorter chains have an R-hat above the limit even when they are right.
@@ -103,7 +103,11 @@ def _sample_and_judge(name: str, db: Folder | None, settings: Settings) -> Outco
             )
         seconds = time.perf_counter() - start
         posterior = {str(key): variable.values for key, variable in fit["posterior"].data_vars.items()}
-        verdict = judge(posterior, reference.draws, fit["sample_stats"].dataset["diverging"].values)
+        diverging = fit["sample_stats"].dataset["diverging"].values
+        if reference.draws:
+            verdict = judge(posterior, reference.draws, diverging)
+        else:
+            verdict = judge_by_summary(posterior, reference.summaries, diverging)
         growth = MIN_ESS / verdict.ess
         # Stuck chains would only waste the longest run, so give up on an ESS that is out of its reach.
         if verdict.unusable or growth <= 1 or draws == limit or growth * draws > 2 * limit:

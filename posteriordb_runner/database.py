@@ -14,6 +14,7 @@ import numpy as np
 import platformdirs
 
 import pyxmc as px
+from posteriordb_runner.gate import Estimates
 
 COMMIT = "28f8d3d6e975315f42aa274a8399f21e07a43b30"
 EMBEDDED = Path(__file__).parent / "embedded"
@@ -22,6 +23,12 @@ POSTERIOR_FILE = "posterior_database/posteriors/{}.json"
 DATA_FILE = "posterior_database/data/data/{}.json.zip"
 DRAWS_FILE = "posterior_database/reference_posteriors/draws/draws/{}.json.zip"
 DRAWS_INFO_FILE = "posterior_database/reference_posteriors/draws/info/{}.info.json"
+SUMMARY_FILE = "posterior_database/reference_posteriors/summary_statistics/{0}/{0}/{1}.json"
+# The statistic in each folder of summaries.
+SUMMARIES = {"mean_value": "mean", "mean_squared_value": "mean square"}
+# References that are known by their summary statistics, since some copies of the database leave out their
+# draws. They are listed, so that the loss of another's draws is an error and not a weaker check.
+SUMMARISED = frozenset({"mcycle_gp-accel_gp"})
 
 type Folder = str | os.PathLike[str]
 
@@ -41,19 +48,20 @@ class Entry:
 
     def files(self) -> list[str]:
         """The files that a run reads, relative to the database's folder."""
-        references = [DRAWS_FILE, DRAWS_INFO_FILE] if self.reference else []
-        return [
-            POSTERIOR_FILE.format(self.name),
-            DATA_FILE.format(self.data),
-            *(file.format(self.reference) for file in references),
-        ]
+        files = [POSTERIOR_FILE.format(self.name), DATA_FILE.format(self.data)]
+        if self.reference in SUMMARISED:
+            files += [SUMMARY_FILE.format(kind, self.reference) for kind in SUMMARIES]
+        elif self.reference:
+            files.append(DRAWS_FILE.format(self.reference))
+        return [*files, DRAWS_INFO_FILE.format(self.reference)] if self.reference else files
 
 
 @dataclass(frozen=True)
 class Reference:
-    """Trusted draws, (chain, draw) for each scalar under Stan's name, and the setting they needed."""
+    """Trusted draws or else their summaries, for each scalar under Stan's name, and the setting they needed."""
 
-    draws: dict[str, np.ndarray]
+    draws: dict[str, np.ndarray]  # (chain, draw)
+    summaries: dict[str, Estimates]
     adapt_delta: float | None
 
 
@@ -95,19 +103,40 @@ def read_data(entry: Entry, folder: Path) -> dict[str, Any]:
 
 
 def read_reference(entry: Entry, folder: Path) -> Reference:
-    """A posterior's reference draws."""
+    """A posterior's reference."""
     if entry.reference is None:
         raise DatabaseError(f"{entry.name} has no reference draws in {folder}, so it cannot be checked.")
-    with _reading(folder / DRAWS_FILE.format(entry.reference)) as chains:
+    summarised = entry.reference in SUMMARISED
+    draws = {} if summarised else _read_draws(entry.reference, folder)
+    summaries = _read_summaries(entry.reference, folder) if summarised else {}
+    with _reading(folder / DRAWS_INFO_FILE.format(entry.reference)) as info:
+        control = info["inference"]["method_arguments"].get("control") or {}
+        return Reference(
+            draws, summaries, float(control["adapt_delta"]) if "adapt_delta" in control else None
+        )
+
+
+def _read_draws(reference: str, folder: Path) -> dict[str, np.ndarray]:
+    with _reading(folder / DRAWS_FILE.format(reference)) as chains:
         draws = {key: _numbers(key, [chain[key] for chain in chains]).astype(float) for key in chains[0]}
         if not draws:
             raise ValueError("it holds no draws")
         for key, values in draws.items():
             if values.ndim != 2 or values.shape[1] < 4 or not np.isfinite(values).all():
                 raise ValueError(f"{key} is not a set of chains of finite draws")
-    with _reading(folder / DRAWS_INFO_FILE.format(entry.reference)) as info:
-        control = info["inference"]["method_arguments"].get("control") or {}
-        return Reference(draws, float(control["adapt_delta"]) if "adapt_delta" in control else None)
+        return draws
+
+
+def _read_summaries(reference: str, folder: Path) -> dict[str, Estimates]:
+    summaries: dict[str, Estimates] = {}
+    for kind, statistic in SUMMARIES.items():
+        with _reading(folder / SUMMARY_FILE.format(kind, reference)) as content:
+            values, errors = (_numbers(key, content[key]) for key in (kind, "mcse_mean"))
+            if not values.size or not np.isfinite([values, errors]).all() or errors.min() < 0:
+                raise ValueError("it is not a list of finite values, each with a standard error")
+            for name, value, error in zip(content["names"], values, errors, strict=True):
+                summaries.setdefault(name, {})[statistic] = (float(value), float(error))
+    return summaries
 
 
 def _numbers(key: str, value: Any) -> np.ndarray:

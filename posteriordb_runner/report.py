@@ -11,9 +11,20 @@ import numpy as np
 import pyxmc as px
 from posteriordb_runner.checking import Outcome, Settings
 
-HEADINGS = ("posterior", "result", "worst z", "where", "R-hat", "ESS", "divergences", "draws", "seconds")
-_ALIGNMENTS = "<<><>>>>>"
-_WIDTHS = (6, 7, 18, 6, 7, 11, 7, 7)
+HEADINGS = (
+    "posterior",
+    "result",
+    "against",
+    "worst z",
+    "where",
+    "R-hat",
+    "ESS",
+    "divergences",
+    "draws",
+    "seconds",
+)
+_ALIGNMENTS = "<<<><>>>>>"
+_WIDTHS = (6, 7, 7, 18, 6, 7, 11, 7, 7)
 
 
 def cells(outcome: Outcome) -> tuple[str, ...]:
@@ -25,6 +36,7 @@ def cells(outcome: Outcome) -> tuple[str, ...]:
     return (
         outcome.name,
         "pass" if outcome.passed else "FAIL",
+        verdict.against,
         f"{z:.2f}",
         where,
         f"{verdict.rhat:.4f}",
@@ -64,6 +76,7 @@ def _record(outcome: Outcome) -> dict[str, Any]:
     if verdict is None:
         return record | {"traceback": outcome.traceback}
     return record | {
+        "against": verdict.against,
         "worst_z": verdict.worst[0],
         "worst_at": verdict.worst[1],
         "rhat": verdict.rhat,

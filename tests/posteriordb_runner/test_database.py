@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from posteriordb_runner import EMBEDDED, DatabaseError, build, database, names
-from posteriordb_runner.database import DATA_FILE, DRAWS_FILE, POSTERIOR_FILE, Entry
+from posteriordb_runner.database import DATA_FILE, DRAWS_FILE, POSTERIOR_FILE, SUMMARY_FILE, Entry
 from posteriordb_runner.remake import remake, write_json
 from posteriordb_runner.simulated import RECIPES
 
@@ -33,10 +33,10 @@ def test_a_wrong_folder_is_an_error_and_not_a_fallback(tmp_path, monkeypatch):
         names()
 
 
-def test_the_real_database_has_46_of_ours(posteriordb):
+def test_the_real_database_has_47_of_ours(posteriordb):
     with_draws = {path.name.removesuffix(".json.zip") for path in posteriordb.glob(DRAWS_FILE.format("*"))}
     references = {database.read_entry(name, posteriordb).reference for name in names(posteriordb)}
-    assert len(names(posteriordb)) == 46 and references <= with_draws
+    assert len(names(posteriordb)) == 47 and references <= with_draws | database.SUMMARISED
 
 
 @pytest.mark.parametrize("file", ENTRY.files())
@@ -61,6 +61,23 @@ def test_useless_reference_draws_are_refused(db, chains):
     write_json(db / DRAWS_FILE.format(NAME), chains)
     with pytest.raises(DatabaseError, match="damaged"):
         read_all(db)
+
+
+@pytest.mark.parametrize("kind", database.SUMMARIES)
+@pytest.mark.parametrize(
+    ("values", "errors"), [([], []), ([1], [1]), ([1, 1], [1]), ([1, np.nan], [1, 1]), ([1, 1], [1, -1])]
+)
+def test_useless_summaries_are_refused(summarised, kind, values, errors):
+    path = summarised / SUMMARY_FILE.format(kind, NAME)
+    write_json(path, {"names": ["rate[1]", "rate[2]"], kind: values, "mcse_mean": errors})
+    with pytest.raises(DatabaseError, match=re.escape(f"{path} is damaged")):
+        read_all(summarised)
+
+
+def test_summaries_do_not_stand_in_for_draws_that_are_lost(summarised, monkeypatch):
+    monkeypatch.setattr(database, "SUMMARISED", frozenset())
+    with pytest.raises(DatabaseError, match=re.escape(DRAWS_FILE.format(NAME))):
+        read_all(summarised)
 
 
 def test_a_damaged_posterior_stays_listed(db):

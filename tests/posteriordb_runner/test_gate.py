@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import signal
 
-from posteriordb_runner import judge
+from posteriordb_runner import judge, judge_by_summary
 
 SHAPE = (4, 2500)
 CALM = np.zeros(SHAPE, bool)
@@ -92,3 +92,35 @@ def test_a_scalar_that_cannot_be_compared_fails(reference, beta, message):
 def test_an_empty_reference_is_refused():
     with pytest.raises(ValueError, match="empty"):
         judge(exact(1), {}, CALM)
+
+
+def moments(mean, square, error=0.0):
+    return {"beta[1]": {"mean": (mean, error), "mean square": (square, error)}}
+
+
+@pytest.mark.parametrize(
+    ("summary", "fault"),
+    [
+        (moments(0, 1), None),
+        (moments(0.1, 1), "the mean of beta[1]"),
+        (moments(0, 1.2), "the mean square of beta[1]"),
+        (moments(0.1, 1.2, error=0.1), None),
+        ({"gamma": {"mean": (0, 1)}}, "gamma is missing"),
+    ],
+)
+def test_a_summary_is_met_to_within_both_errors(summary, fault):
+    failures = judge_by_summary(exact(1), summary, CALM).failures
+    assert [fault in failure for failure in failures] == ([True] if fault else [])
+
+
+def test_a_summary_keeps_the_other_rules():
+    draws = exact(1, (4, 400))
+    draws["beta"][..., 0] *= np.sqrt([0.3, 0.3, 1.7, 1.7])[:, None]
+    failures = " ".join(judge_by_summary(draws, moments(0, 1), ~CALM[:, :400]).failures)
+    assert "R-hat" in failures and "ESS" in failures and "diverged" in failures
+
+
+@pytest.mark.parametrize("summary", [{}, {"sigma": {}}, {"sigma": {"mode": (2, 0)}}])
+def test_a_summary_with_nothing_to_compare_is_refused(summary):
+    with pytest.raises(ValueError, match=r"empty|statistics"):
+        judge_by_summary(exact(1), summary, CALM)

@@ -191,6 +191,25 @@ def test_the_density_is_scipys_up_to_a_constant(posteriordb, name):
     assert np.ptp(gaps) < tolerance
 
 
+def test_the_approximate_processes_have_scipys_density(posteriordb):
+    name = "mcycle_gp-accel_gp"
+    data = database.read_data(database.read_entry(name, posteriordb), posteriordb)
+    density = px.compile(build(name, posteriordb), backend="numpy", rewrites=False)
+    for x in np.random.default_rng(0).normal(-1.5, 0.5, (5, density.dim)):
+        p, expected, processes = density.constrain(x), 0.0, []
+        for suffix in ("1", "sigma_1"):
+            sd, length, z = (p[f"{prefix}_{suffix}"] for prefix in ("sdgp", "lscale", "zgp"))
+            spectrum = 2 * np.pi * sd**2 * stats.norm.pdf(data[f"slambda_{suffix}"][:, 0], 0, 1 / length)
+            processes.append(data[f"Xgp_{suffix}"] @ (np.sqrt(spectrum) * z))
+            expected += stats.t.logpdf(sd, 3, 0, 36) + stats.invgamma.logpdf(length, 1.124909, scale=0.0177)
+            expected += norm(z).sum() + np.log(2 * sd * length)  # the half t's factor, and the Jacobians
+        intercepts = np.array([p["Intercept"], p["Intercept_sigma"]])
+        mu, log_sigma = intercepts[:, None] + processes
+        expected += stats.t.logpdf(intercepts, 3, [-13, 0], [36, 10]).sum()
+        expected += norm(data["Y"], mu, np.exp(log_sigma)).sum()
+        assert density.logp_and_grad(x)[0] == pytest.approx(expected, rel=1e-12)
+
+
 def assert_steins_identities(name, folder):
     """Under its own density, E[gradient] = 0 and E[(x - mean) gradient] = -1, for any transform."""
     density = px.compile(build(name, folder), backend="numpy", rewrites=False)
@@ -200,7 +219,7 @@ def assert_steins_identities(name, folder):
     assert np.abs(zeros.mean(axis=0) / stats.sem(zeros)).max() < 5
 
 
-@pytest.mark.parametrize("name", [name for name in REAL if name not in DENSITIES])
+@pytest.mark.parametrize("name", [name for name in REAL if name not in {*DENSITIES, *database.SUMMARISED}])
 def test_the_reference_draws_balance_the_gradient(posteriordb, name):
     assert_steins_identities(name, posteriordb)
 

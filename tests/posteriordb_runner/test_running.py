@@ -87,8 +87,20 @@ def test_run_passes_its_options_on_and_writes_its_reports(sampler, tmp_path):
     assert (
         document["passed"] and record["draws"] == 10_000 and set(record["scalars"]) == {"rate[1]", "rate[2]"}
     )
-    row = f"| {NAME} | pass | {record['worst_z']:.2f} | {record['worst_at']} |"
+    row = f"| {NAME} | pass | draws | {record['worst_z']:.2f} | {record['worst_at']} |"
     assert row in files["markdown"].read_text() and record["worst_at"] in result.stdout
+
+
+@pytest.mark.parametrize(("shift", "status"), [(0.0, 0), (0.02, 1)])
+def test_run_says_when_it_checked_against_a_summary(sampler, summarised, tmp_path, shift, status):
+    sampler.shift, output = shift, tmp_path / "run.json"
+    result = command("run", NAME, "--db", summarised, "--no-isolate", "--json", output)
+    (record,) = json.loads(output.read_text())["posteriors"]
+    assert result.exit_code == status and " summary " in result.stdout
+    assert record["against"] == "summary" and set(record["scalars"]["rate[2]"]["z"]) == {
+        "mean",
+        "mean square",
+    }
 
 
 def test_run_goes_on_after_an_error_and_a_failure(sampler, db, tmp_path):
