@@ -7,7 +7,7 @@ from pathlib import Path
 
 PACKAGE_DIRECTORY = Path(__file__).resolve().parent.parent
 
-_SOURCE_SUFFIXES = {".py", ".glsl", ".comp"}
+_SOURCE_SUFFIXES = {".py", ".glsl", ".comp", ".ll"}
 
 
 def shader_directory() -> Path:

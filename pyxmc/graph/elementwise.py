@@ -49,6 +49,8 @@ class Elementwise(Op):
         self.decompose = decompose
         # Each returns a simpler node, or None. The result may have a smaller shape.
         self.identities: list[Callable[..., Node | None]] = []
+        # For an op that is a + log1p(e) with e from 0 to 1: a and e, from its arguments.
+        self.log1p_form: Callable[..., tuple[Node, Node]] | None = None
 
     def __call__(self, *operands: Operand) -> Node:
         if len(operands) != len(self.takes):

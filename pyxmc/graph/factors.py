@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from pyxmc.graph import elementwise as ops
-from pyxmc.graph.leaves import literal
+from pyxmc.graph.leaves import is_literal, literal
 from pyxmc.graph.node import Node
 from pyxmc.graph.structure import BROADCAST
 
@@ -24,6 +24,10 @@ class _Factors:
         if x.op is ops.negative:
             self.scalars.append(literal(-1.0))
             return self.take_from(x.args[0], depth - 1)
+        if x.op is ops.select and x.args[0].shape == () and is_literal(x.args[2], 0):
+            self.scalars.append(ops.to_float(x.args[0]))
+            self.zero_wins = True
+            return self.take_from(x.args[1], depth - 1)
         if x.op is not ops.multiply and x.op is not ops.scale:
             return x
         self.zero_wins |= x.op is ops.scale

@@ -54,6 +54,11 @@ def reduce_max(x: Node, axes: Sequence[int] | None = None) -> Node:
     return _reduce(MAX, x, axes)
 
 
+def log_product(x: Node, axes: Sequence[int] = (0,)) -> Node:
+    """log Π (1 + x) over a vector of numbers from 0 to 1. Only the native backend's preparation makes it."""
+    return make(LOG_PRODUCT, (x,), (), FLOAT, axes=tuple(axes))
+
+
 def keep_axes(reduced: Node, shape: Shape, axes: Sequence[int]) -> Node:
     """A reduction of `shape` over `axes`, with those axes put back at length 1."""
     if reduced.shape == ():
@@ -78,4 +83,5 @@ def cumulative_sum(x: Node, axis: int) -> Node:
 
 SUM = Op("sum", lambda x, axes: np.add.reduce(x, axes), reduce_sum)
 MAX = Op("max", lambda x, axes: np.maximum.reduce(x, axes), reduce_max)
+LOG_PRODUCT = Op("log_product", lambda x, axes: np.log1p(x).sum(), log_product)
 CUMSUM = Op("cumsum", lambda x, axis: np.cumsum(x, axis), cumulative_sum)

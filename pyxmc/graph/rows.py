@@ -44,10 +44,14 @@ class Rows:
         new = dict(columns)
         for (node, axis), axes in self.steps.items():
             args = [arg if own is None else new[arg, own] for arg, own in zip(node.args, axes, strict=True)]
-            shaped = node.op in (BROADCAST, RESHAPE)
-            attrs = {"shape": with_length(node.shape, axis, count)} if shaped else node.attrs
-            new[node, axis] = node.op.build(*args, **attrs)
+            new[node, axis] = with_rows(node, axis, args, count)
         return [new[output] for output in self.outputs]
+
+
+def with_rows(node: Node, axis: int, args: Sequence[Node], count: int) -> Node:
+    """The same operation on arguments of `count` rows."""
+    shaped = node.op in (BROADCAST, RESHAPE)
+    return node.op.build(*args, **({"shape": with_length(node.shape, axis, count)} if shaped else node.attrs))
 
 
 def find_rows(outputs: Sequence[Node], along_axes: Sequence[int] | None = None) -> Rows | None:

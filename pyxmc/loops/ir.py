@@ -70,6 +70,10 @@ class Value:
         """Its value if it is a constant, else None."""
         return self.detail if self.op == "constant" else None
 
+    def __repr__(self) -> str:
+        """Without its arguments, which as a tree can be exponentially large."""
+        return f"<{self.op} {self.type.value}>"
+
 
 @dataclass(eq=False)
 class Assign:
@@ -113,7 +117,10 @@ class If:
 
 @dataclass(eq=False)
 class Reduction:
-    """`result`, defined after the loop, is the "sum" or "max" of each iteration's `value`."""
+    """`result`, defined after the loop, is the "sum" or "max" of each iteration's `value`.
+
+    The native backend also has "log_product": see `pyxmc.graph.reductions.log_product`.
+    """
 
     kind: str
     value: Value
@@ -122,13 +129,17 @@ class Reduction:
 
 @dataclass(eq=False)
 class Parallel:
-    """A loop of independent iterations. In an `aligned` one, iteration i touches only element i of rows."""
+    """A loop of independent iterations. In an `aligned` one, iteration i touches only element i of rows.
+
+    With a `part`, which only the native backend makes, just the iterations in that half-open range run.
+    """
 
     index: Value
     extent: Value
     body: Block
     reductions: list[Reduction] = field(default_factory=list)
     aligned: bool = False
+    part: tuple[Value, Value] | None = None
 
 
 @dataclass(eq=False)

@@ -15,7 +15,7 @@ from pyxmc.kernels import NamedKernel
 from pyxmc.loops import language
 from pyxmc.loops.builder import Builder
 from pyxmc.loops.ir import F64, INT, WORD, Type, Value
-from pyxmc.loops.kernel_values import Lanes, over_lanes, sum_of
+from pyxmc.loops.kernel_values import Lanes, combined_rows, over_lanes, sum_of
 from pyxmc.loops.scalars import apply_elementwise
 
 type Lowered = Callable[..., Any]  # (builder, *arguments) -> a value, a vector or a Python constant
@@ -107,6 +107,7 @@ _FUNCTIONS: dict[Any, Lowered] = {
     language.to_float: partial(_convert, F64),
     language.word: partial(_convert, WORD),
     language.multiply_high: _operator("multiply_high", language.multiply_high),
+    language.combine_rows: combined_rows,
     language.positions: lambda b, vector: Lanes(vector.extent, lambda index: index),
 }
 

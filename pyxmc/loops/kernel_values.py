@@ -32,6 +32,7 @@ class Lanes:
     extent: Value
     compute: Callable[[Value], Value]
     reads: dict[Memory, int] = field(default_factory=dict)  # the count of writes when it was formed
+    aligned: bool = True  # whether element i needs only element i of other vectors
     uses: int = 0
     _last: tuple[Value, Value] | None = None
 
@@ -61,7 +62,8 @@ class Row:
         return Lanes(self.extent, lambda index: b.load(buffer, b.apply("add", self.start, index)), reads)
 
     def assign(self, b: Builder, value: Lanes | Scalar) -> None:
-        with b.parallel(value.extent if isinstance(value, Lanes) else self.extent, aligned=True) as loop:
+        extent, aligned = (value.extent, value.aligned) if isinstance(value, Lanes) else (self.extent, True)
+        with b.parallel(extent, aligned) as loop:
             element = value.at(loop.index) if isinstance(value, Lanes) else value
             b.store(self.memory.buffer, b.apply("add", self.start, loop.index), element)
         self.memory.note_write()
@@ -93,11 +95,26 @@ def over_lanes(b: Builder, function: Callable[..., Value], operands: Sequence[An
         vectors[0].extent,
         lambda index: function(*(value.at(index) if isinstance(value, Lanes) else value for value in values)),
         {memory: count for vector in reversed(vectors) for memory, count in vector.reads.items()},
+        all(vector.aligned for vector in vectors),
     )
 
 
 def sum_of(b: Builder, terms: Value | Lanes) -> Value:
     if not isinstance(terms, Lanes):
         return terms
-    with b.parallel(terms.extent, aligned=True) as loop:
+    with b.parallel(terms.extent, terms.aligned) as loop:
         return b.reduce(loop, "sum", terms.at(loop.index))
+
+
+def combined_rows(b: Builder, matrix: Matrix, weights: Row, count: Value) -> Lanes:
+    """Each lane adds up its own column, so that nothing is summed across lanes or threads."""
+
+    def column(index: Value) -> Value:
+        total = b.variable(b.constant(0.0, ir.F64))
+        with b.loop(0, count) as k:
+            term = b.apply("multiply", weights.lanes(b).at(k), matrix.row(b, k).lanes(b).at(index))
+            b.assign(total, b.apply("add", b.get(total), term))
+        return b.get(total)
+
+    reads = {memory: memory.writes for memory in (matrix.memory, weights.memory)}
+    return Lanes(matrix.width, column, reads, aligned=False)

@@ -57,6 +57,11 @@ def positions(vector: np.ndarray) -> np.ndarray:
     return np.arange(len(vector), dtype=np.int64)
 
 
+def combine_rows(matrix: np.ndarray, weights: np.ndarray, count: int) -> np.ndarray:
+    """The sum of the first `count` rows, each times its weight. It must not be assigned to `weights`."""
+    return weights[:count] @ matrix[:count]
+
+
 def to_float(value: Any) -> Any:
     """An integer, or a vector of them, as floats."""
     return value * np.float64(1.0)

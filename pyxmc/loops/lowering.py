@@ -9,6 +9,7 @@ from functools import partial
 
 from pyxmc import graph
 from pyxmc.graph import Function, Node, control, linalg
+from pyxmc.graph.reductions import LOG_PRODUCT
 from pyxmc.loops import control_flow, factorisations, indices, ir
 from pyxmc.loops.builder import Builder
 from pyxmc.loops.elements import COMBINERS, Elements
@@ -40,10 +41,11 @@ class Lowering:
         self.pool = DataPool(self.function)
         self.calls = python_calls(self.function)
 
-    def run(self, inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
+    def run(self, inputs: Sequence[Array], outputs: Sequence[Array], form: Function | None = None) -> None:
+        """`form` is an equal function, with the same inputs and data, to emit in its place."""
         nodes = self.function.inputs
         sources = [array.source(self.b, type_of(node)) for array, node in zip(inputs, nodes, strict=True)]
-        self.emit(self.function, sources, outputs)
+        self.emit(form or self.function, sources, outputs)
 
     def emit(self, function: Function, inputs: Sequence[Source], outputs: Sequence[Array]) -> None:
         _Emitter(self, function, inputs, outputs).emit()
@@ -122,6 +124,9 @@ class _Emitter:
         """A task's share of one iteration. Returns what is left to do after the loop."""
         assert task.axis is not None
         b, node, lane = self.b, task.source, Index.over(loop.index, task.extent)
+        if node.op is LOG_PRODUCT and task.kind is Kind.REDUCE:
+            total = b.reduce(loop, "log_product", self.elements.at(node.args[0], (lane,)))
+            return [partial(self._put, task, (), total)]
         if task.kind is Kind.REDUCE:
             kind, places = COMBINERS[node.op].name, list(indices.unrolled(node.shape))
             terms = [self.elements.reduced(node, position, {task.axis: lane}) for position in places]

@@ -15,6 +15,7 @@ from pyxmc.kernels import KernelOp
 from pyxmc.loops import ir
 from pyxmc.loops.builder import Builder
 from pyxmc.loops.elementary import EXPANSIONS
+from pyxmc.loops.elementary.exponential import TIMES_POWER_OF_TWO
 from pyxmc.loops.ir import BOOL, F64, Routine, Value
 
 _LARGEST_INLINED = 24  # nodes; inlined definitions share work, such as the exp in softplus and its slope
@@ -64,8 +65,8 @@ def apply_elementwise(b: Builder, op: Elementwise, args: Sequence[Value]) -> Val
         with np.errstate(all="ignore"):
             return b.constant(op.evaluate(*(arg.number for arg in args)), F64)
     if b.shaders if isinstance(op, KernelOp) else _is_routine(op):
-        routine = _routine(op)
-        return b.pure("call", tuple(args), routine.result.type, routine)
+        callee = routine(op)
+        return b.pure("call", tuple(args), callee.result.type, callee)
     return _inline(b, definition(op), args)[0]
 
 
@@ -91,14 +92,14 @@ def cost(op: Elementwise) -> int:
 
 @cache
 def _is_routine(op: Elementwise) -> bool:
-    if op in EXPANSIONS:
+    if op in EXPANSIONS or op is TIMES_POWER_OF_TWO:
         return True
     work = [node for node in definition(op).order if node.args]
     return len(work) > _LARGEST_INLINED or any(n.op is control.WHILE or n.op is ops.high_bits for n in work)
 
 
 @cache
-def _routine(op: Elementwise) -> Routine:
+def routine(op: Elementwise) -> Routine:
     # Shaders are found by name, so a stranger with the name of one of ours would get the wrong one.
     if isinstance(op, KernelOp) and not op.evaluate.__module__.startswith("pyxmc."):
         raise BackendError(
@@ -109,7 +110,12 @@ def _routine(op: Elementwise) -> Routine:
     parameters = tuple(b.given(type_of(node)) for node in function.inputs)
     (result,) = _inline(b, function, parameters)
     return Routine(
-        op.name, parameters, b.body, result, handwritten=isinstance(op, KernelOp), elementary=op in EXPANSIONS
+        op.name,
+        parameters,
+        b.body,
+        result,
+        handwritten=isinstance(op, KernelOp),
+        elementary=op in EXPANSIONS or op is TIMES_POWER_OF_TWO,
     )
 
 

@@ -15,7 +15,7 @@ from enum import Enum, auto
 
 from pyxmc import graph
 from pyxmc.graph import Elementwise, Node, Shape, control, gather, linalg, structure
-from pyxmc.graph.reductions import MAX, SUM
+from pyxmc.graph.reductions import LOG_PRODUCT, MAX, SUM
 from pyxmc.loops import scalars
 from pyxmc.loops.indices import longest_axis
 
@@ -110,6 +110,8 @@ class Schedule:
     def _kind(self, node: Node) -> Kind | None:
         if node.dtype is graph.TUPLE or node.op in (control.RESULT, linalg.CHOLESKY, linalg.SOLVE_LOWER):
             return Kind.WHOLE
+        if node.op is LOG_PRODUCT:
+            return Kind.REDUCE
         if node.op is gather.SCATTER_ADD:
             return Kind.SCATTER
         if node.op in (SUM, MAX) and not _unrolls(shape := node.args[0].shape, self._read_cost(node.args[0])):

@@ -14,7 +14,7 @@ ROWS = 3000
 
 
 def lowered(model, cooperative):
-    function, b = prepare(logp_and_gradient(joint_density(model, True)), cooperative), Builder()
+    function, b = prepare(logp_and_gradient(joint_density(model, False)), cooperative), Builder()
     inputs, outputs = (
         [Array.row_major(ir.Buffer(node.size, ir.Region("argument")), node.shape) for node in nodes]
         for nodes in (function.inputs, function.outputs)

@@ -1,139 +1,165 @@
-"""Chains as machine code, on threads. The kernel is compiled once for all models, and calls the density."""
+"""Chains as machine code, on threads."""
 
 from __future__ import annotations
 
+import math
 import time
 from collections import deque
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import lru_cache
+from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from pyxmc.backends.cache import Entry, cache_key, cached
 from pyxmc.backends.host_state import HostState
-from pyxmc.backends.kernel_key import kernel_key
-from pyxmc.backends.native import machine_code
-from pyxmc.backends.native.function import NativeFunction
-from pyxmc.backends.native.renderer import Processor, render
+from pyxmc.backends.native.function import NativeFunction, Workspace
+from pyxmc.backends.native.kernel_code import REGIONS, kernel_code
+from pyxmc.backends.native.renderer import Processor
+from pyxmc.backends.native.team import MOST_MEMBERS, Team
 from pyxmc.backends.protocol import ChainPlan
-from pyxmc.loops import ir
-from pyxmc.loops.builder import Builder
-from pyxmc.loops.kernel_lowering import CHAIN, SETTINGS, TRACE, KernelLowering
-from pyxmc.loops.kernel_values import Row
-from pyxmc.loops.language import Kernel
+from pyxmc.loops.costs import operation_count
 from pyxmc.loops.storage import aligned_zeros
-
-_SIZES = ir.Region("sizes")
-_LOG_DENSITY = ir.Region("log_density", per_chain=True, writable=True)
 
 # Clocks decide only when a chain pauses and which thread resumes it. Neither changes a draw.
 _SECONDS_A_RUN = 0.2
 _SECONDS_A_TURN = 0.004
 _WORTH_A_THREAD = 0.0004  # seconds of work, below which waking a thread costs more than it saves
 
+_OPERATIONS_AN_ASSISTANT = 500_000  # of a gradient; a smaller share does not pay for handing it over
+_SERIAL_OPERATIONS = 400  # for each parameter in a tick, which only a team's leader can do
+_MOST_SERIAL_SHARE = 0.1
 
-@lru_cache(maxsize=8)
-def _kernel_code(kernel: Kernel, axes: tuple[str, ...], processor: Processor) -> machine_code.LoadedCode:
-    def build() -> Entry:
-        b, table = Builder(), ir.Buffer(len(axes), _SIZES)
-        sizes = {axis: b.convert(b.load(table, number), ir.INT) for number, axis in enumerate(axes)}
-        # Spelled as a product, so that the renderer sees that no loop over a vector has a ragged end.
-        sizes["dim"] = b.apply("multiply", b.apply("divide", sizes["dim"], processor.width), processor.width)
+_DENSITY_TABLE = len(REGIONS) + 2  # where it starts, in a row of a seat's tables
 
-        def density(point: Row, gradient: Row) -> ir.Value:
-            b.emit(ir.External(0, ()))
-            gradient.memory.writes += 1
-            return b.load(ir.Buffer(1, _LOG_DENSITY), 0)
 
-        ticks = b.given(ir.INT)
-        body, finished = KernelLowering(b, kernel, sizes, processor.width).run(density, ticks)
-        source, _ = render(
-            ir.Program((CHAIN, SETTINGS, TRACE, _SIZES, _LOG_DENSITY), body, finished), processor, ticks
-        )
-        return Entry(machine_code.compile_object(source, processor))
+class _Seat:
+    """A place where a chain runs: a workspace, and for each chain the kernel's table followed by the density's."""
 
-    key = cache_key("native kernel", machine_code.target_description(processor), kernel_key(kernel), *axes)
-    return machine_code.LoadedCode(cached(key, build).code, processor)
+    def __init__(self, workspace: Workspace, tables: np.ndarray) -> None:
+        self.workspace, self._tables = workspace, tables
+        self._first, self._stride = tables.ctypes.data, tables.strides[0]
+
+    def table(self, chain: int) -> int:
+        return self._first + chain * self._stride
+
+    def both_tables(self, chain: int) -> tuple[int, int]:
+        return self.table(chain), self.table(chain) + 8 * _DENSITY_TABLE
 
 
 class NativeChains(HostState):
+    """A worker is one thread with one seat or, if the density has long loops, the leader of a team."""
+
     layout = "threads"
 
     def __init__(self, plan: ChainPlan, processor: Processor) -> None:
         super().__init__(plan, processor.width)
         self.device = processor.name
         self._density = NativeFunction(plan.density, processor)
-        self._kernel = _kernel_code(plan.kernel, tuple(plan.sizes), processor)
+        self._kernel = kernel_code(plan.kernel, self.chains.sizes, processor)
         self._sizes = np.array(list(self.chains.sizes.values()), float)
         self._log_density = aligned_zeros((plan.chains, 16))  # apart, so that threads share no cache line
-        self._workspaces = [self._density.workspace() for _ in range(min(plan.cores, plan.chains))]
-        self._tables = [self._tables_for(plan, workspace.addresses) for workspace in self._workspaces]
+        self._teams: list[Team] = []
+        self._assisted: list[Team] = []  # a team for each assistant
+        if self._density.splits:
+            self._form_teams(plan)
+        else:
+            self._seats = [[self._seat(plan)] for _ in range(min(plan.cores, plan.chains))]
         self._pool: ThreadPoolExecutor | None = None
         self._ticks = 1
 
-    def _tables_for(self, plan: ChainPlan, workspace: list[int]) -> np.ndarray:
-        """A row for each chain: the kernel's table of addresses, followed by the density's."""
+    def _form_teams(self, plan: ChainPlan) -> None:
+        """Few large teams fetch the data least often, unless their leaders cannot keep the assistants busy."""
+        operations = operation_count(plan.density)
+        sections = max(split.sections for split in self._density.splits)
+        useful = max(1, min(sections, int(operations / _OPERATIONS_AN_ASSISTANT)))
+        efficient = max(
+            1, min(useful, int(_MOST_SERIAL_SHARE * operations / (_SERIAL_OPERATIONS * plan.sizes["dim"])))
+        )
+        count = max(math.ceil(plan.chains / MOST_MEMBERS), math.ceil(plan.cores / efficient))
+        count = min(count, plan.cores, plan.chains)
+        size = min(MOST_MEMBERS, math.ceil(plan.chains / count))
+        self._teams = [Team(self._kernel, self._density, size) for _ in range(count)]
+        self._seats = [
+            [self._seat(plan, team.call_for(seat)) for seat in range(size)] for team in self._teams
+        ]
+        self._assisted = (self._teams * (useful - 1))[: plan.cores - count]
 
+    def _seat(self, plan: ChainPlan, call: tuple[int, int] | None = None) -> _Seat:
         def rows(array: np.ndarray) -> np.ndarray:
             return array.ctypes.data + array.strides[0] * np.arange(plan.chains)
 
+        workspace = self._density.workspace()
         state, value = rows(self.chains.memory), rows(self._log_density)
         point, gradient = (
             state + 8 * self.chains.offsets[name] for name in (plan.kernel.point, plan.kernel.gradient)
         )
-        kernel: list[Any] = [
-            state,
-            self.settings.memory.ctypes.data,
-            rows(self.traces),
-            self._sizes.ctypes.data,
-            value,
-        ]
+        settings, sizes = self.settings.memory.ctypes.data, self._sizes.ctypes.data
+        kernel: list[Any] = [state, settings, rows(self.traces), sizes, value]
         shared = [self.settings.field(name).ctypes.data for name in plan.shared]
-        density: list[Any] = [point, *shared, value, gradient, *workspace]
-        tables = np.empty((plan.chains, len(kernel) + 2 + len(density)), np.int64)
-        call: list[Any] = [self._density.code.address, rows(tables) + 8 * (len(kernel) + 2)]
-        for column, addresses in enumerate([*kernel, *call, *density]):
+        density: list[Any] = [point, *shared, value, gradient, *workspace.addresses]
+        tables = np.empty((plan.chains, _DENSITY_TABLE + len(density)), np.int64)
+        direct = (self._density.code.address, rows(tables) + 8 * _DENSITY_TABLE)
+        for column, addresses in enumerate([*kernel, *(call or direct), *density]):
             tables[:, column] = addresses
-        return tables
+        return _Seat(workspace, tables)
 
     def run(self) -> bool:
         pending = deque(range(len(self.traces)))
         start = time.perf_counter()
-        if len(self._workspaces) == 1:
-            self._work(0, pending, start + _SECONDS_A_RUN, _SECONDS_A_TURN)
-            return not pending
-        self._work(0, pending, start + _WORTH_A_THREAD / 2, _WORTH_A_THREAD / 2)
+        threads = len(self._seats) + len(self._assisted)
+        if threads > 1 and not self._teams:
+            self._work(0, pending, start + _WORTH_A_THREAD / 2, _WORTH_A_THREAD / 2)
         if pending:
-            self._pool = self._pool or ThreadPoolExecutor(len(self._workspaces) - 1, "pyxmc")
-            task = (pending, start + _SECONDS_A_RUN, _SECONDS_A_TURN)
-            helpers = [
-                self._pool.submit(self._work, worker, *task) for worker in range(1, len(self._workspaces))
-            ]
-            self._work(0, *task)
-            for helper in helpers:
-                helper.result()
+            work = partial(self._work, pending=pending, deadline=start + _SECONDS_A_RUN, turn=_SECONDS_A_TURN)
+            self._on_all_threads(work, threads) if threads > 1 else work(0)
         return not pending
+
+    def _on_all_threads(self, work: Callable[[int], None], threads: int) -> None:
+        self._pool = self._pool or ThreadPoolExecutor(threads - 1, "pyxmc")
+        try:
+            for team in self._teams:
+                team.admit_assistants(True)
+            workers = [self._pool.submit(work, worker) for worker in range(1, len(self._seats))]
+            assistants = [self._pool.submit(team.assist) for team in self._assisted]
+            work(0)
+            for worker in workers:
+                worker.result()
+        finally:
+            for team in self._teams:
+                team.admit_assistants(False)
+        for assistant in assistants:
+            assistant.result()
 
     def _work(self, worker: int, pending: deque[int], deadline: float, turn: float) -> None:
         """Give chains turns of about `turn` seconds until none waits or the deadline has passed."""
-        tables = self._tables[worker]
-        first, stride = tables.ctypes.data, tables.strides[0]
+        seats = self._seats[worker]
         while (start := time.perf_counter()) < deadline:
-            try:
-                chain = pending.popleft()
-            except IndexError:
-                return
             ticks = int(self._ticks * turn / _SECONDS_A_TURN)
             if ticks == 0 and turn < _SECONDS_A_TURN and self._pool is not None:  # one tick is worth a thread
-                pending.appendleft(chain)
+                return
+            chains: list[int] = []
+            with suppress(IndexError):
+                while len(chains) < len(seats):
+                    chains.append(pending.popleft())
+            if not chains:
                 return
             ticks = max(ticks, 1)
-            finished = self._kernel.call(first + chain * stride, ticks)
-            self._workspaces[worker].raise_failure()
-            if not finished:
+            if unfinished := self._turn(worker, chains, ticks):
                 self._ticks = max(1, int(ticks * _SECONDS_A_TURN / max(time.perf_counter() - start, 1e-6)))
-                pending.append(chain)
+                pending.extend(unfinished)
+
+    def _turn(self, worker: int, chains: list[int], ticks: int) -> list[int]:
+        """Advance the chains, and return those that have not finished."""
+        seated = list(zip(self._seats[worker], chains, strict=False))
+        if self._teams:
+            self._teams[worker].run([seat.both_tables(chain) for seat, chain in seated], ticks)
+            ticks = 0
+        unfinished = [chain for seat, chain in seated if not self._kernel.call(seat.table(chain), ticks)]
+        for seat, _ in seated:
+            seat.workspace.raise_failure()
+        return unfinished
 
     def close(self) -> None:
         if self._pool is not None:

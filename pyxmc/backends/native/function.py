@@ -13,27 +13,29 @@ import numpy as np
 from pyxmc import graph
 from pyxmc.backends.cache import Entry, cache_key, cached
 from pyxmc.backends.native import machine_code
-from pyxmc.backends.native.renderer import Processor, render
+from pyxmc.backends.native.blocks import Split
+from pyxmc.backends.native.program import render
+from pyxmc.backends.native.renderer import Processor
+from pyxmc.backends.native.translation import prepare_for_cpu, translate
 from pyxmc.graph import Function, Node
 from pyxmc.graph.sealed import seal
 from pyxmc.loops import ir
-from pyxmc.loops.builder import Builder
-from pyxmc.loops.lowering import Lowering
-from pyxmc.loops.prepare import prepare, python_calls
-from pyxmc.loops.storage import Array, DataPool, aligned_zeros, pack_data, sealed_regions
+from pyxmc.loops.prepare import python_calls
+from pyxmc.loops.storage import aligned_zeros, pack_data, sealed_regions
 
 load = lru_cache(maxsize=64)(machine_code.LoadedCode)
 
 
 class NativeFunction:
     def __init__(self, function: Function, processor: Processor) -> None:
-        self._function = function = prepare(function, cooperative=False)
-        self._processor = processor
+        self._function = function = prepare_for_cpu(function)
+        self.processor = processor
         self._in_place = sealed_regions(function)
         key = cache_key("native", machine_code.target_description(processor), graph.listing(function))
         entry = cached(key, self._build)
         self.code = load(entry.code, processor)
         self._scratch: int = entry.metadata["scratch"]
+        self.splits = [Split(*sizes) for sizes in entry.metadata["splits"]]
         self._data = [seal(node.attrs["payload"].array) for node in self._in_place] + [
             pack_data(function, entry.metadata["data"], region) for region in (ir.CONSTANTS, ir.INDICES)
         ]
@@ -41,34 +43,24 @@ class NativeFunction:
         self._idle: list[_Call] = []
 
     def _render(self) -> tuple[str, dict[str, object]]:
-        function, b = self._function, Builder()
-        nodes = (*function.inputs, *function.outputs)
-        regions = [ir.Region(f"argument{number}") for number in range(len(nodes))]
-        arrays = [
-            Array.row_major(ir.Buffer(n.size, region), n.shape)
-            for n, region in zip(nodes, regions, strict=True)
-        ]
-        lowering = Lowering(b, function, cooperative=False)
-        lowering.pool = DataPool(function, self._in_place)
-        lowering.run(arrays[: len(function.inputs)], arrays[len(function.inputs) :])
-        program = ir.Program(
-            (*regions, *self._in_place.values(), ir.CONSTANTS, ir.INDICES, ir.SCRATCH),
-            b.body,
-            b.constant(True, ir.BOOL),
-        )
-        source, scratch = render(program, self._processor)
-        return source, {"scratch": scratch, "data": lowering.pool.placements}
+        program, pool = translate(self._function, self._in_place, self.processor.width)
+        rendered = render(program, self.processor)
+        return rendered.source, {
+            "scratch": rendered.scratch,
+            "splits": rendered.splits,
+            "data": pool.placements,
+        }
 
     def _build(self) -> Entry:
         source, metadata = self._render()
-        return Entry(machine_code.compile_object(source, self._processor), metadata)
+        return Entry(machine_code.compile_object(source, self.processor), metadata)
 
     def source(self) -> str:
         """The LLVM IR."""
         return self._render()[0]
 
     def assembly(self) -> str:
-        return machine_code.assembly(self.source(), self._processor)
+        return machine_code.assembly(self.source(), self.processor)
 
     def workspace(self) -> Workspace:
         return Workspace(self._data, self._scratch, self._calls)

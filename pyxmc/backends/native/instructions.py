@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import struct
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from pyxmc.loops.ir import BOOL, F64, INT, WORD, Type
 
-_TYPES = {F64: "double", INT: "i64", WORD: "i32", BOOL: "i1"}
+# A word is held in 64 bits, of which the top 32 are zero. One instruction then gives both halves of a product.
+_WORD_MASK = 0xFFFFFFFF
+_TYPES = {F64: "double", INT: "i64", WORD: "i64", BOOL: "i1"}
 
 
 def spell(type: Type | str, width: int = 1) -> str:
@@ -66,15 +68,58 @@ class Text:
             f"shufflevector {vector} {first}, {vector} poison, {spell('i32', width)} zeroinitializer"
         )
 
+    def shuffle(self, vector: str, type: Type | str, width: int, lanes: Sequence[int]) -> str:
+        """Some lanes of a vector, as a scalar if there is one."""
+        spelled = spell(type, width)
+        if len(lanes) == 1:
+            return self.let(f"extractelement {spelled} {vector}, i64 {lanes[0]}")
+        mask = ", ".join(f"i32 {lane}" for lane in lanes)
+        return self.let(f"shufflevector {spelled} {vector}, {spelled} poison, <{len(lanes)} x i32> <{mask}>")
+
+    def pieces(self, vector: str, type: Type, width: int, each: int) -> list[str]:
+        if width == each:
+            return [vector]
+        return [self.shuffle(vector, type, width, range(k, k + each)) for k in range(0, width, each)]
+
+    def joined(self, pieces: Sequence[str], type: Type, each: int) -> str:
+        """The inverse of `pieces`, for vectors."""
+        while len(pieces) > 1:
+            spelled, each = spell(type, each), 2 * each
+            mask = ", ".join(f"i32 {lane}" for lane in range(each))
+            pieces = [
+                self.let(f"shufflevector {spelled} {a}, {spelled} {b}, <{each} x i32> <{mask}>")
+                for a, b in zip(pieces[::2], pieces[1::2], strict=True)
+            ]
+        return pieces[0]
+
+    def branch(self, condition: str, then: Callable[[], object], otherwise: Callable[[], object]) -> None:
+        labels, end = (self.name("then"), self.name("else")), self.name("end")
+        self.do(f"br i1 {condition}, label %{labels[0]}, label %{labels[1]}")
+        for label, write in zip(labels, (then, otherwise), strict=True):
+            self.label(label)
+            write()
+            self.do(f"br label %{end}")
+        self.label(end)
+
 
 type Rule = Callable[..., str]  # (text, the type of the operands, the width, *operands) -> the result's name
+
+
+_CAN_CARRY = ("add", "sub", "mul", "shl")
+
+
+def _low_word(t: Text, width: int, x: str) -> str:
+    return t.let(f"and {spell(WORD, width)} {x}, {constant(_WORD_MASK, WORD, width)}")
 
 
 def _binary(floating: str, signed: str, unsigned: str | None = None) -> Rule:
     def rule(t: Text, type: Type, width: int, a: str, b: str) -> str:
         instruction = floating if type is F64 else (unsigned or signed) if type is WORD else signed
+        if type is WORD and instruction == "mul":  # LLVM forgets the zeros of a value from far away
+            a, b = _low_word(t, width, a), _low_word(t, width, b)
         flags = t.contract if instruction in ("fadd", "fsub", "fmul") else ""
-        return t.let(f"{instruction} {flags}{spell(type, width)} {a}, {b}")
+        result = t.let(f"{instruction} {flags}{spell(type, width)} {a}, {b}")
+        return _low_word(t, width, result) if type is WORD and instruction in _CAN_CARRY else result
 
     return rule
 
@@ -91,6 +136,8 @@ def _intrinsic(name: str) -> Rule:
 
 def _on_bits(t: Text, width: int, x: str, *steps: tuple[str, int]) -> str:
     """Integer operations on the bits of a double."""
+    if width == 1:  # as a vector, which saves the slow moves to the integer registers and back
+        return t.shuffle(_on_bits(t, 2, t.splat(x, F64, 2), *steps), F64, 2, [0])
     bits = t.let(f"bitcast {spell(F64, width)} {x} to {spell(INT, width)}")
     for instruction, operand in steps:
         bits = t.let(f"{instruction} {spell(INT, width)} {bits}, {constant(operand, INT, width)}")
@@ -118,23 +165,32 @@ def _is_finite(t: Text, type: Type, width: int, x: str) -> str:
 
 def _multiply_high(t: Text, type: Type, width: int, a: str, b: str) -> str:
     wide = spell(INT, width)
-    a, b = (convert(t, WORD, INT, width, x) for x in (a, b))
+    a, b = (_low_word(t, width, x) for x in (a, b))
     product = t.let(f"mul {wide} {a}, {b}")
-    return convert(t, INT, WORD, width, t.let(f"lshr {wide} {product}, {constant(32, INT, width)}"))
+    return t.let(f"lshr {wide} {product}, {constant(32, INT, width)}")
 
 
-_CONVERSIONS = {
-    (F64, INT): "fptosi",
-    (F64, WORD): "fptoui",
-    (INT, F64): "sitofp",
-    (WORD, F64): "uitofp",
-    (INT, WORD): "trunc",
-    (WORD, INT): "zext",
-}
+def scale_by_instruction(t: Text, width: int, x: str, k: str) -> str:
+    """x 2^k with AVX-512's vscalef."""
+    if width == 1:
+        return t.shuffle(scale_by_instruction(t, 2, t.splat(x, F64, 2), t.splat(k, F64, 2)), F64, 2, [0])
+    each = min(width, 8)
+    vector, name = spell(F64, each), f"x86.avx512.mask.scalef.pd.{64 * each}"
+    rest = [(vector, "poison"), ("i8", "-1"), ("i32", "4")][
+        : 3 if each == 8 else 2
+    ]  # no mask; the usual rounding
+    pairs = zip(t.pieces(x, F64, width, each), t.pieces(k, F64, width, each), strict=True)
+    return t.joined([t.call(name, vector, (vector, a), (vector, b), *rest) for a, b in pairs], F64, each)
 
 
 def convert(t: Text, source: Type, target: Type, width: int, x: str) -> str:
-    return t.let(f"{_CONVERSIONS[source, target]} {spell(source, width)} {x} to {spell(target, width)}")
+    if source is WORD and target is F64:  # AVX2 converts only from 32 bits
+        narrow = t.let(f"trunc {spell(WORD, width)} {x} to {spell('i32', width)}")
+        return t.let(f"uitofp {spell('i32', width)} {narrow} to {spell(F64, width)}")
+    if F64 in (source, target):
+        instruction = "fptosi" if source is F64 else "sitofp"
+        x = t.let(f"{instruction} {spell(source, width)} {x} to {spell(target, width)}")
+    return _low_word(t, width, x) if target is WORD else x
 
 
 RULES: dict[str, Rule] = {

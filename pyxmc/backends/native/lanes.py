@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pyxmc.backends.native.instructions import Text, constant, spell
+from pyxmc.loops.grouping import RUN
 from pyxmc.loops.ir import BOOL, F64, INT, Type
 
 
@@ -16,6 +17,15 @@ class Operand:
     type: Type
     stride: int | None = 0
     number: object = None  # if it is a constant
+    runs: Runs | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Runs:
+    """Of a vector of indices: whether they are equal within each run of lanes, and the first of each run."""
+
+    hold: str
+    heads: tuple[str, ...]
 
 
 class Lanes:
@@ -59,7 +69,46 @@ class Lanes:
     def _pointer(self, element: str, base: str, index: str) -> str:
         return self.text.let(f"getelementptr {element}, ptr {base}, i64 {index}")
 
+    def prefetch(self, base: str, index: Operand, ahead: str) -> None:
+        pointer = self._pointer("double", self._pointer("double", base, index.name), ahead)
+        # For reading, into the second-level cache, as data.
+        self.text.call("prefetch.p0", "void", ("ptr", pointer), ("i32", "0"), ("i32", "2"), ("i32", "1"))
+
+    def _runs(self, base: str, index: Operand, loaded: str) -> Runs:
+        """`pyxmc.loops.grouping` orders rows so that they mostly hold. It is checked, so any order is right."""
+        t, width, first = self.text, self.width, self._pointer("i32", base, index.name)
+        spread = t.shuffle(loaded, "i32", width, [lane - lane % RUN for lane in range(width)])
+        equal = t.let(f"icmp eq {spell('i32', width)} {loaded}, {spread}")
+        hold = t.call(f"vector.reduce.and.v{width}i1", "i1", (spell(BOOL, width), equal))
+        heads = (t.let(f"load i32, ptr {self._pointer('i32', first, str(k))}") for k in range(0, width, RUN))
+        return Runs(hold, tuple(t.let(f"sext i32 {head} to i64") for head in heads))
+
+    def _load_runs(self, base: str, index: Operand, runs: Runs) -> Operand:
+        t, vector = self.text, spell(F64, self.width)
+        slot = t.at_entry(f"alloca {vector}")
+
+        def by_run() -> None:
+            heads = [Lanes(t).load(base, Operand(head, INT), F64).name for head in runs.heads]
+            t.do(f"store {vector} {t.joined([t.splat(x, F64, RUN) for x in heads], F64, RUN)}, ptr {slot}")
+
+        def by_lane() -> None:
+            t.do(f"store {vector} {self.load(base, replace(index, runs=None), F64).name}, ptr {slot}")
+
+        t.branch(runs.hold, by_run, by_lane)
+        return Operand(t.let(f"load {vector}, ptr {slot}"), F64, None)
+
+    def _accumulate_runs(self, base: str, runs: Runs, value: Operand) -> None:
+        t, width, sums = self.text, self.width, self.vector(value)
+        while width > len(runs.heads):
+            even, odd = (t.shuffle(sums, F64, width, range(k, width, 2)) for k in (0, 1))
+            width //= 2
+            sums = t.let(f"fadd {spell(F64, width)} {even}, {odd}")
+        for head, term in zip(runs.heads, t.pieces(sums, F64, width, 1), strict=True):
+            Lanes(t).accumulate(base, Operand(head, INT), Operand(term, F64))
+
     def load(self, base: str, index: Operand, type: Type) -> Operand:
+        if index.runs is not None and type is F64:
+            return self._load_runs(base, index, index.runs)
         t, width = self.text, 1 if index.stride == 0 else self.width
         element, suffix, size = ("double", "f64", "8") if type is F64 else ("i32", "i32", "4")
         vector = spell(element, width)
@@ -76,9 +125,12 @@ class Lanes:
                 self._pointers(element, base, index),
                 *rest,
             )
+        runs = None
         if type is INT:
+            if index.stride == 1 and self.mask is None and width >= RUN:
+                runs = self._runs(base, index, name)
             name = t.let(f"sext {vector} {name} to {spell(INT, width)}")
-        return Operand(name, type, 0 if width == 1 else None)
+        return Operand(name, type, 0 if width == 1 else None, runs=runs)
 
     def store(self, base: str, index: Operand, value: Operand) -> None:
         t, width = self.text, self.width
@@ -109,6 +161,13 @@ class Lanes:
             old = self.load(base, index, F64).name
             total = t.let(f"fadd {spell(F64, width)} {old}, {self.vector(value)}")
             self.store(base, index, Operand(total, F64, None))
+            return
+        if (runs := index.runs) is not None and self.mask is None:
+            t.branch(
+                runs.hold,
+                lambda: self._accumulate_runs(base, runs, value),
+                lambda: self.accumulate(base, replace(index, runs=None), value),
+            )
             return
         # Lanes that are off add zero to the first element.
         places = self.masked(INT, self.vector(index), "zeroinitializer")

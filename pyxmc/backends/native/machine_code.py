@@ -10,7 +10,8 @@ from typing import Any
 import llvmlite
 import llvmlite.binding as llvm
 
-from pyxmc.backends.native.renderer import ENTRY_NAME, Processor
+from pyxmc.backends.native.program import ENTRY_NAME
+from pyxmc.backends.native.renderer import Processor
 
 # ctypes releases the GIL for the length of a call.
 ENTRY_POINT = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p, ctypes.c_int64)
@@ -25,6 +26,7 @@ _lock = threading.RLock()
 def host_processor() -> Processor:
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
+    llvm.initialize_native_asmparser()
     features = llvm.get_host_cpu_features()
     width = 8 if features.get("avx512dq") else 4 if features.get("avx") else 2
     return Processor(
@@ -79,5 +81,9 @@ class LoadedCode:
             self._engine = llvm.create_mcjit_compiler(empty, _target_machine(processor))
             self._engine.add_object_file(llvm.ObjectFileRef.from_data(code))
             self._engine.finalize_object()
-            self.address: int = self._engine.get_function_address(ENTRY_NAME)
+        self.address = self.address_of(ENTRY_NAME)
         self.call = ENTRY_POINT(self.address)
+
+    def address_of(self, function: str) -> int:
+        with _lock:
+            return int(self._engine.get_function_address(function))

@@ -1,29 +1,25 @@
-"""Loop IR as LLVM IR. Parallel loops are vectorised here, so LLVM needs only a few quick passes.
-
-The result is `i32 @pyxmc_main(ptr table, i64 ticks)`. The table holds the address of each of the program's regions,
-then for each external slot a function and the argument to give it.
-"""
+"""Statements of the loop IR as LLVM IR. Loops are vectorised here, so LLVM needs only a few quick passes."""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from pyxmc.backends.native.instructions import RULES, Text, constant, convert, spell
-from pyxmc.backends.native.lanes import Lanes, Operand
-from pyxmc.loops import ir
+from pyxmc.backends.native.instructions import RULES, Text, constant, convert, scale_by_instruction, spell
+from pyxmc.backends.native.lanes import Lanes, Operand, Runs
+from pyxmc.backends.native.parallel import render_parallel
+from pyxmc.loops import ir, scalars
+from pyxmc.loops.elementary.exponential import TIMES_POWER_OF_TWO
 from pyxmc.loops.ir import BOOL, F64, INT, Buffer, Value
 from pyxmc.loops.storage import aligned
 
-ENTRY_NAME = "pyxmc_main"
-
 _LARGEST_ON_STACK = 64  # elements of one temporary
 _STACK_BUDGET = 8192  # elements of all of them
-_LONG_LOOP = 128  # iterations, from which a loop gets an unmasked body and a separate tail
+_REREAD_AFTER = 60  # lines, after which data are read again and not kept in a register
 _LONGEST_BLOCK = 600  # statements
 _ALWAYS_INLINED = 80  # statements of a routine
+_INLINED_SCALAR = 12
 
 
 @dataclass(frozen=True)
@@ -34,6 +30,10 @@ class Processor:
     width: int  # doubles in a vector register
     cheap_masks: bool
 
+    @property
+    def has_avx512(self) -> bool:
+        return "+avx512vl" in self.features
+
 
 @dataclass
 class Module:
@@ -42,11 +42,19 @@ class Module:
     declarations: set[str] = field(default_factory=set)
     functions: dict[tuple[ir.Routine, int], str] = field(default_factory=dict)
     definitions: list[str] = field(default_factory=list)
+    lasting: dict[Buffer, int] = field(
+        default_factory=dict
+    )  # temporaries that outlive a call, and their offsets
+
+    def reserve(self, size: int) -> int:
+        """The offset of new scratch memory."""
+        self.scratch += aligned(size)
+        return self.scratch - aligned(size)
 
     def routine(self, routine: ir.Routine, width: int) -> str:
         if (routine, width) not in self.functions:
             name = self.functions[routine, width] = f'@"{routine.name}.{len(self.functions)}"'
-            function = _Function(self, precise=True)
+            function = FunctionText(self, precise=True)
             function.lanes = Lanes(function.text, width)
             for number, parameter in enumerate(routine.parameters):
                 function.values[parameter] = Operand(f"%p{number}", parameter.type, None if width > 1 else 0)
@@ -54,7 +62,9 @@ class Module:
             returns = spell(routine.result.type, width)
             function.text.do(f"ret {returns} {function.vector(routine.result)}")
             parameters = ", ".join(f"{spell(p.type, width)} %p{k}" for k, p in enumerate(routine.parameters))
-            small = width > 1 and sum(1 for _ in ir.walk(routine.body)) <= _ALWAYS_INLINED
+            small = sum(1 for _ in ir.walk(routine.body)) <= (
+                _ALWAYS_INLINED if width > 1 else _INLINED_SCALAR
+            )
             inlining = "alwaysinline" if small else "noinline"
             self.define(
                 f"internal fastcc {returns} {name}({parameters}) {inlining} memory(none)", function.text
@@ -65,26 +75,7 @@ class Module:
         self.definitions.append("\n".join([f"define {signature} #0 {{", *text.entry, *text.lines, "}"]))
 
 
-def render(program: ir.Program, processor: Processor, ticks: Value | None = None) -> tuple[str, int]:
-    """The module's text, and the elements of scratch memory that it needs."""
-    module = Module(processor)
-    main = _Function(module, precise=False, regions=program.regions)
-    if ticks is not None:
-        main.values[ticks] = Operand("%ticks", INT)
-    main.block(program.body)
-    main.text.do(f"ret i32 {main.text.let(f'zext i1 {main.operand(program.result).name} to i32')}")
-    module.define(f"i32 @{ENTRY_NAME}(ptr %table, i64 %ticks)", main.text)
-    bits = 64 * processor.width
-    attributes = (
-        f'attributes #0 = {{ nounwind "prefer-vector-width"="{bits}" "min-legal-vector-width"="{bits}" }}'
-    )
-    header = f'target triple = "{processor.triple}"'
-    return "\n\n".join(
-        [header, *module.definitions, "\n".join(sorted(module.declarations)), attributes]
-    ), module.scratch
-
-
-class _Function:
+class FunctionText:
     def __init__(self, module: Module, precise: bool, regions: tuple[ir.Region, ...] = ()) -> None:
         self.module, self.regions = module, regions
         self.text = Text(module.declarations, precise)
@@ -92,13 +83,37 @@ class _Function:
         self.diverged = False  # whether the lanes are in a loop that they leave one by one
         self.values: dict[Value, Operand] = {}
         self.variables: dict[ir.Variable, tuple[str, int]] = {}
-        self.bases: dict[Buffer | ir.Region, str] = {}
+        self.bases: dict[object, str] = {}
+        self._level = 0  # of blocks inside the parallel loop
         self.on_stack = 0
+        self.prefetch_ahead: str | None = None  # elements, in a loop whose data come from far away
+        self._read_at: dict[Value, int] | None = None  # the line that last used each vector of data
 
     def operand(self, value: Value) -> Operand:
         if value.op == "constant":
             return Operand(constant(value.detail, value.type), value.type, 0, value.detail)
+        if self._read_at is not None and value in self._read_at:
+            if (
+                len(self.text.lines) - self._read_at[value] > _REREAD_AFTER
+                and not self.diverged
+                and self._level == 0
+            ):
+                self._reread(value)
+            self._read_at[value] = len(self.text.lines)
         return self.values[value]
+
+    @contextmanager
+    def rereading(self, wanted: bool) -> Iterator[None]:
+        """A row's data are needed at both ends of an iteration. LLVM would copy them to the stack in between."""
+        self._read_at, level, self._level = {} if wanted else None, self._level, 0
+        yield
+        self._read_at, self._level = None, level
+
+    def _reread(self, value: Value) -> None:
+        # LLVM cannot see through the empty assembly, and so does not share the two loads.
+        if (key := ("again", value.detail)) not in self.bases:
+            self.bases[key] = self.text.at_entry(f'call ptr asm "", "=r,0"(ptr {self.base(value.detail)})')
+        self.values[value] = self.lanes.load(self.bases[key], self.values[value.args[0]], F64)
 
     def vector(self, value: Value) -> str:
         return self.lanes.vector(self.operand(value))
@@ -112,6 +127,8 @@ class _Function:
         if buffer in self.bases:
             return self.bases[buffer]
         region, offset = buffer.region, buffer.offset
+        if buffer in self.module.lasting:
+            region, offset = ir.SCRATCH, self.module.lasting[buffer]
         if region is None and buffer.size <= _LARGEST_ON_STACK and self.on_stack < _STACK_BUDGET:
             self.on_stack += buffer.size
             self.bases[buffer] = self.text.at_entry(
@@ -119,8 +136,7 @@ class _Function:
             )
             return self.bases[buffer]
         if region is None:
-            region, offset = ir.SCRATCH, self.module.scratch
-            self.module.scratch += aligned(buffer.size)
+            region, offset = ir.SCRATCH, self.module.reserve(buffer.size)
         if region not in self.bases:
             self.bases[region] = self._table(self.regions.index(region))
         element = "double" if region.type is F64 else "i32"
@@ -130,10 +146,18 @@ class _Function:
         return self.bases[buffer]
 
     def block(self, block: ir.Block) -> None:
+        self._level += 1
+        for _ in self.in_order(block):
+            pass
+        self._level -= 1
+
+    def in_order(self, block: ir.Block) -> Iterator[ir.Statement]:
+        """Write the statements, yielding each once it is written."""
         for number, statement in enumerate(block, 1):
             if number % _LONGEST_BLOCK == 0 and self.regions:
                 self._end_basic_block()
             _STATEMENTS[type(statement)](self, statement)
+            yield statement
 
     def _end_basic_block(self) -> None:
         """LLVM's time grows with the square of a block. It cannot see that this branch is never taken."""
@@ -151,6 +175,12 @@ class _Function:
     def _computed(self, value: Value, args: list[Operand]) -> Operand:
         t = self.text
         if value.op == "load":
+            region = value.detail.region
+            streams = region is not None and not region.writable and value.type is F64 and args[0].stride == 1
+            if streams and self._read_at is not None and self._level == 0:
+                self._read_at[value] = len(t.lines)
+                if self.prefetch_ahead is not None:
+                    self.lanes.prefetch(self.base(value.detail), args[0], self.prefetch_ahead)
             return self.lanes.load(self.base(value.detail), args[0], value.type)
         if value.op == "get":
             slot, width = self.variables[value.detail]
@@ -161,7 +191,13 @@ class _Function:
         width = self.lanes.width if stride is None else 1
         names = [self.lanes.vector(arg) if stride is None else arg.name for arg in args]
         typed = ", ".join(f"{spell(arg.type, width)} {name}" for arg, name in zip(args, names, strict=True))
-        if value.op == "call":
+        if (
+            value.op == "call"
+            and value.detail is scalars.routine(TIMES_POWER_OF_TWO)
+            and self.module.processor.has_avx512
+        ):
+            name = scale_by_instruction(t, width, *names)
+        elif value.op == "call":
             name = t.let(
                 f"call fastcc {spell(value.type, width)} {self.module.routine(value.detail, width)}({typed})"
             )
@@ -171,7 +207,17 @@ class _Function:
             name = convert(t, args[0].type, value.type, width, names[0])
         else:
             name = RULES[value.op](t, args[0].type, width, *names)
-        return Operand(name, value.type, stride)
+        return Operand(name, value.type, stride, runs=self._runs_of(value, args))
+
+    def _runs_of(self, value: Value, args: list[Operand]) -> Runs | None:
+        """An address keeps the runs of the index that it comes from."""
+        if value.type is not INT or value.op not in ("add", "multiply"):
+            return None
+        for index, other in (args, args[::-1]):
+            if index.runs is not None and other.stride == 0:
+                heads = (RULES[value.op](self.text, INT, 1, head, other.name) for head in index.runs.heads)
+                return Runs(index.runs.hold, tuple(heads))
+        return None
 
     def _assign(self, statement: ir.Assign) -> None:
         variable, width = statement.variable, self.lanes.width
@@ -199,7 +245,7 @@ class _Function:
         t.label(end)
 
     @contextmanager
-    def _count(self, start: str, stop: str, step: int) -> Iterator[str]:
+    def count(self, start: str, stop: str, step: int) -> Iterator[str]:
         t = self.text
         slot = t.at_entry("alloca i64")
         t.do(f"store i64 {start}, ptr {slot}")
@@ -211,7 +257,7 @@ class _Function:
     def _for(self, loop: ir.For) -> None:
         start, stop = self.operand(loop.start), self.operand(loop.stop)
         assert start.stride == stop.stride == 0, "a counted loop has the same bounds in every lane"
-        with self._count(start.name, stop.name, 1) as counter:
+        with self.count(start.name, stop.name, 1) as counter:
             self.values[loop.counter] = Operand(counter, INT)
             self.block(loop.body)
 
@@ -228,14 +274,8 @@ class _Function:
             self.lanes, self.diverged = outer, diverged
 
     def _if(self, branch: ir.If) -> None:
-        t = self.text
-        then, otherwise, end = t.name("then"), t.name("else"), t.name("end")
-        t.do(f"br i1 {self.operand(branch.condition).name}, label %{then}, label %{otherwise}")
-        for label, block in ((then, branch.then), (otherwise, branch.otherwise)):
-            t.label(label)
-            self.block(block)
-            t.do(f"br label %{end}")
-        t.label(end)
+        condition = self.operand(branch.condition).name
+        self.text.branch(condition, lambda: self.block(branch.then), lambda: self.block(branch.otherwise))
 
     def _external(self, call: ir.External) -> None:
         t, position = self.text, len(self.regions) + 2 * call.slot
@@ -246,56 +286,6 @@ class _Function:
             )
         address = t.let(f"ptrtoint ptr {addresses} to i64")
         t.let(f"call i32 {self._table(position)}(ptr {self._table(position + 1)}, i64 {address})")
-
-    def _parallel(self, loop: ir.Parallel) -> None:
-        t, processor, extent = self.text, self.module.processor, self.operand(loop.extent)
-        known, width = loop.extent.number, processor.width
-        if (
-            known is not None
-            and known >= _LONG_LOOP
-            and len(loop.reductions) * 2 + len(loop.body) // 32 <= 3 * width
-        ):
-            width *= 2  # two registers a value, so that one chain of latencies runs beside another
-        vector = spell(F64, width)
-        slots = [t.at_entry(f"alloca {vector}") for _ in loop.reductions]
-        for slot, reduction in zip(slots, loop.reductions, strict=True):
-            t.do(
-                f"store {vector} {constant(0.0 if reduction.kind == 'sum' else -math.inf, F64, width)}, ptr {slot}"
-            )
-
-        def iteration(first: str, masked: bool) -> None:
-            index = self.values[loop.index] = Operand(first, INT, 1)
-            self.lanes = Lanes(t, width)
-            if masked:
-                self.lanes.mask = RULES["less"](
-                    t, INT, width, self.lanes.vector(index), self.lanes.vector(extent)
-                )
-            self.block(loop.body)
-            for slot, reduction in zip(slots, loop.reductions, strict=True):
-                old = t.let(f"load {vector}, ptr {slot}")
-                new = _combine(t, reduction.kind, width, old, self.vector(reduction.value))
-                t.do(f"store {vector} {self.lanes.masked(F64, new, old)}, ptr {slot}")
-            self.lanes = Lanes(t)
-
-        ragged = _known_multiple(loop.extent) % width != 0
-        if known is not None and known <= width:
-            iteration("0", ragged)
-        elif known is not None and ragged and (known >= _LONG_LOOP or not processor.cheap_masks):
-            with self._count("0", str(known - known % width), width) as first:
-                iteration(first, masked=False)
-            iteration(str(known - known % width), masked=True)
-        else:
-            with self._count("0", extent.name, width) as first:
-                iteration(first, ragged)
-        for slot, reduction in zip(slots, loop.reductions, strict=True):
-            lanes = t.let(f"load {vector}, ptr {slot}")
-            self.values[reduction.result] = Operand(_across_lanes(t, reduction.kind, width, lanes), F64)
-
-
-def _known_multiple(value: Value) -> int:
-    if value.op == "multiply":
-        return _known_multiple(value.args[0]) * _known_multiple(value.args[1])
-    return 1 if value.number is None else value.number
 
 
 def _stride(value: Value, args: list[Operand]) -> int | None:
@@ -308,37 +298,13 @@ def _stride(value: Value, args: list[Operand]) -> int | None:
     return args[0].stride + args[1].stride if value.op == "add" else None
 
 
-def _combine(t: Text, kind: str, width: int, a: str, b: str) -> str:
-    if kind == "sum":
-        return RULES["add"](t, F64, width, a, b)
-    takes_b = RULES["logical_or"](
-        t, BOOL, width, RULES["less"](t, F64, width, a, b), RULES["is_nan"](t, F64, width, b)
-    )
-    return t.let(f"select {spell(BOOL, width)} {takes_b}, {spell(F64, width)} {b}, {spell(F64, width)} {a}")
-
-
-def _across_lanes(t: Text, kind: str, width: int, lanes: str) -> str:
-    """Halves are combined in turn: a fixed order, so that results repeat."""
-    while width > 2:
-        vector, width = spell(F64, width), width // 2
-        masks = (", ".join(f"i32 {start + lane}" for lane in range(width)) for start in (0, width))
-        halves = [
-            t.let(f"shufflevector {vector} {lanes}, {vector} poison, <{width} x i32> <{mask}>")
-            for mask in masks
-        ]
-        lanes = _combine(t, kind, width, *halves)
-    return _combine(
-        t, kind, 1, *(t.let(f"extractelement <2 x double> {lanes}, i64 {lane}") for lane in (0, 1))
-    )
-
-
 _STATEMENTS: dict[type, Callable[..., None]] = {
-    Value: _Function._value,
-    ir.Assign: _Function._assign,
-    ir.Store: _Function._store,
-    ir.For: _Function._for,
-    ir.While: _Function._while,
-    ir.If: _Function._if,
-    ir.External: _Function._external,
-    ir.Parallel: _Function._parallel,
+    Value: FunctionText._value,
+    ir.Assign: FunctionText._assign,
+    ir.Store: FunctionText._store,
+    ir.For: FunctionText._for,
+    ir.While: FunctionText._while,
+    ir.If: FunctionText._if,
+    ir.External: FunctionText._external,
+    ir.Parallel: render_parallel,
 }

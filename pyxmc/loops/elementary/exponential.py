@@ -2,7 +2,9 @@
 
 import math
 
-from pyxmc.graph import Node, ops
+import numpy as np
+
+from pyxmc.graph import FLOAT, Elementwise, Node, ops
 from pyxmc.loops.elementary.arithmetic import (
     SQUARE_IS_NEGLIGIBLE,
     at_least,
@@ -21,14 +23,14 @@ LIMIT = 1100.0
 def exp(x: Node) -> Node:
     k, reduced = _reduce(clamp(x, -LIMIT, LIMIT))
     r = ops.multiply_add(k, -LOG_TWO[1], reduced.high)
-    return _times_power_of_two(1.0 + ops.multiply_add(r * r, polynomial(r, EXP), r), k)
+    return TIMES_POWER_OF_TWO(1.0 + ops.multiply_add(r * r, polynomial(r, EXP), r), k)
 
 
 def exp_of_pair(x: Pair) -> Node:
     """exp of a normalised pair. Only the last rounding is large, so a result that is a double is exact."""
     k, r = _reduce(clamp(x.high, -LIMIT, LIMIT))
     r = Pair(r.high, r.low + ops.select(abs(x.high) < LIMIT, x.low, 0.0))
-    return _times_power_of_two(Pair.of(1.0).plus_smaller(_expm1_reduced(r)).rounded(), k)
+    return TIMES_POWER_OF_TWO(Pair.of(1.0).plus_smaller(_expm1_reduced(r)).rounded(), k)
 
 
 def expm1(x: Node) -> Node:
@@ -76,10 +78,19 @@ def _half_sum_of_exponentials(x: Node, sign: float) -> Node:
     cosh_tail = z * polynomial(z, EXPM1[0::2])
     sinh_tail = ops.multiply_add(r * z, polynomial(z, EXPM1[1::2]), reduced.low)
     tail = ops.multiply_add(a, cosh_tail, b * sinh_tail)
-    return _times_power_of_two(a + ops.multiply_add(b, reduced.high, tail), k)
+    return TIMES_POWER_OF_TWO(a + ops.multiply_add(b, reduced.high, tail), k)
 
 
 def _times_power_of_two(x: Node, k: Node) -> Node:
     """In two steps, of which only the second can overflow or round to a subnormal number."""
     half = ops.rint(k * 0.5)
     return x * ops.power_of_two(half) * ops.power_of_two(k - half)
+
+
+# An op of its own, since some processors have an instruction for it.
+TIMES_POWER_OF_TWO = Elementwise(
+    "times_power_of_two",
+    lambda x, k: x * np.exp2(np.rint(k / 2)) * np.exp2(k - np.rint(k / 2)),
+    (FLOAT, FLOAT),
+    decompose=_times_power_of_two,
+)

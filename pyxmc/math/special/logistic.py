@@ -12,24 +12,27 @@ from pyxmc.math.special.signs import declare_nonnegative
 from pyxmc.math.tensor import Value, apply
 
 
-def _shared(x: Node) -> tuple[Node, Node, Node]:
-    """e = exp(-|x|), 1 / (1 + e) and log1p(e).
-
-    One exponential and one division serve `softplus` and `expit`, at both x and -x.
-    """
-    e = ops.exp(-abs(x))
-    reciprocal = 1.0 / ((1.0 + e) * (2.0 + e))
-    s = e * (1.0 + e) * reciprocal
-    return e, (2.0 + e) * reciprocal, ops.multiply_add(2.0, s, arctanh_remainder(s))
+def _small(x: Node) -> Node:
+    """One exponential serves `softplus` and `expit`, at both x and -x."""
+    return ops.exp(-abs(x))
 
 
 def _expit(x: Node) -> Node:
-    e, larger, _ = _shared(x)
-    return where(x < 0, e * larger, larger)
+    e = _small(x)
+    return where(x < 0, e, 1.0) * (1.0 / (1.0 + e))
 
 
-def _softplus(x: Node) -> Node:
-    return where(x < 0, 0.0, x) + _shared(x)[2]
+def _softplus_parts(x: Node) -> tuple[Node, Node]:
+    return where(x < 0, 0.0, x), _small(x)
+
+
+def _logaddexp_parts(a: Node, b: Node) -> tuple[Node, Node]:
+    return where(a < b, b, a), _small(_GAP(a, b))
+
+
+def _plus_log1p(rest: Node, e: Node) -> Node:
+    s = e / (2.0 + e)
+    return rest + ops.multiply_add(2.0, s, arctanh_remainder(s))
 
 
 def _logit(p: Node) -> Node:
@@ -39,7 +42,12 @@ def _logit(p: Node) -> Node:
 
 
 EXPIT: Elementwise = composite("expit", from_scipy("expit"), _expit, lambda y, x: y * EXPIT(-x), bounded=True)
-SOFTPLUS = composite("softplus", lambda x: np.logaddexp(0.0, x), _softplus, lambda _, x: EXPIT(x))
+SOFTPLUS = composite(
+    "softplus",
+    lambda x: np.logaddexp(0.0, x),
+    lambda x: _plus_log1p(*_softplus_parts(x)),
+    lambda _, x: EXPIT(x),
+)
 LOGIT = composite("logit", from_scipy("logit"), _logit, lambda _, p: 1.0 / (p * (1.0 - p)))
 # a - b, but zero for equal infinities. As an op it keeps its slope at ties, where a select would not.
 _GAP = composite(
@@ -52,10 +60,11 @@ _GAP = composite(
 LOGADDEXP = composite(
     "logaddexp",
     np.logaddexp,
-    lambda a, b: where(a < b, b, a) + _shared(_GAP(a, b))[2],
+    lambda a, b: _plus_log1p(*_logaddexp_parts(a, b)),
     lambda _, a, b: EXPIT(_GAP(a, b)),
     lambda _, a, b: EXPIT(-_GAP(a, b)),
 )
+SOFTPLUS.log1p_form, LOGADDEXP.log1p_form = _softplus_parts, _logaddexp_parts
 declare_nonnegative(EXPIT, SOFTPLUS)
 
 

@@ -1,0 +1,127 @@
+"""Loops that are cut into blocks, reordered by group or shared among threads, against the interpreter."""
+
+import platform
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import pyxmc as px
+from pyxmc.backends.native import chains, team
+from pyxmc.backends.native.backend import NativeBackend
+from pyxmc.backends.native.machine_code import host_processor
+
+pytestmark = pytest.mark.filterwarnings("ignore::pyxmc.ConvergenceWarning")
+
+
+@pytest.fixture(params=[2, 4, 8], ids="{} lanes".format)
+def backend(request):
+    """The host as an older processor, which it can always stand in for."""
+    host, width = host_processor(), request.param
+    if width == host.width:
+        return NativeBackend(host)
+    if width > host.width or platform.machine() not in ("x86_64", "AMD64"):
+        pytest.skip("This processor has no such vectors.")
+    name = {2: "x86-64", 4: "sandybridge"}[width]
+    return NativeBackend(replace(host, name=name, features="", width=width, cheap_masks=width > 2))
+
+
+def assert_same(function, backend, *arguments):
+    found, expected = (px.jit(function, backend=b)(*arguments) for b in (backend, "numpy"))
+    for x, y in zip(found, expected, strict=True):
+        np.testing.assert_allclose(x, y, rtol=1e-11, atol=1e-11 * np.nanmax(np.abs(y), initial=0))
+
+
+@pytest.mark.parametrize("rows", [8001, 9216, 70_013])
+def test_sums_maxima_and_stored_rows_pass_from_one_long_loop_to_the_next(backend, rows):
+    design = np.random.default_rng(0).normal(size=(rows, 3))
+
+    def function(beta):
+        eta = design @ beta - 20
+        largest = px.math.max(eta)
+        weights = px.math.exp(eta - largest)
+        total = px.math.sum(weights)
+        return largest, px.math.where(largest < 0, total, 0.0), weights / total, (weights / total) @ design
+
+    assert_same(function, backend, np.array([0.3, -1.0, 2.0]))
+
+
+def group_sizes(kind, generator):
+    return {
+        "uneven": np.ceil(generator.lognormal(2.5, 1.2, 700)).astype(int),
+        "one giant": np.array([15_000, 0, 3, 0, 8, 9]),
+        "singletons": np.ones(9000, int),
+        "short": generator.integers(0, 30, 40),
+    }[kind]
+
+
+@pytest.mark.parametrize("kind", ["uneven", "one giant", "singletons", "short"])
+@pytest.mark.parametrize("own_effect", [False, True], ids=["reordered", "with an unknown for each row"])
+def test_gathers_and_scatters_are_right_for_any_groups(backend, kind, own_effect):
+    generator = np.random.default_rng(1)
+    sizes = group_sizes(kind, generator)
+    group = generator.permutation(np.repeat(np.arange(len(sizes)), sizes))
+    crossed, design = generator.integers(0, 3, len(group)), generator.normal(size=(len(group), 2))
+
+    def loss(a, b, c, own):
+        eta = a[group, 0] + px.math.sum(a[group, 1:] * design, axis=1) + b[crossed] + design @ c
+        return px.math.sum(px.math.softplus(eta + own if own_effect else eta))
+
+    def function(*arguments):
+        value, gradients = px.value_and_grad(loss, argnums=(0, 1, 2, 3))(*arguments)
+        return value, *gradients
+
+    shapes = ((len(sizes), 3), 3, 2, len(group))
+    assert_same(function, backend, *(generator.normal(size=shape) for shape in shapes))
+
+
+@pytest.mark.parametrize("rows", [64, 2000, 4000, 8000, 30_001])
+def test_a_sum_of_softplus_neither_overflows_nor_loses_small_terms(backend, rows):
+    total = px.jit(lambda x: px.math.sum(px.math.softplus(x)), backend=backend)
+    for value in (0.0, -50.0, -700.0, 800.0, -np.inf, np.inf):
+        assert total(np.full(rows, value)) == pytest.approx(rows * np.logaddexp(0, value), rel=1e-12, abs=0)
+    assert np.isnan(total(np.where(np.arange(rows) == rows - 1, np.nan, 0.0)))
+
+
+@px.model
+def large_hierarchy():
+    generator = np.random.default_rng(2)
+    group, design = generator.integers(0, 50, 40_000), generator.normal(size=(40_000, 3))
+    effect = px.Normal("effect", 0, px.HalfNormal("tau", 1), shape=50)
+    eta = effect[group] + design @ px.Normal("beta", 0, 1, shape=3)
+    px.Bernoulli("y", logit_p=eta, observed=generator.random(40_000) < 0.3)
+
+
+@pytest.mark.parametrize("count", [1, 4, 6])
+def test_draws_do_not_depend_on_how_threads_share_chains_and_rows(count, monkeypatch):
+    assisted, assist = [], team.Team.assist
+    monkeypatch.setattr(team.Team, "assist", lambda self: assisted.append(self) or assist(self))
+
+    def draws(cores):
+        options = {"tune": 30, "chains": count, "cores": cores, "seed": 1, "max_treedepth": 4}
+        fit = px.sample(large_hierarchy(), 10, backend="native", progress=False, **options)
+        return fit.posterior["effect"].values
+
+    alone = draws(1)
+    assert not assisted
+    for cores in (2, 9):
+        np.testing.assert_array_equal(draws(cores), alone)
+    assert assisted
+    monkeypatch.setattr(chains, "MOST_MEMBERS", 1)
+    np.testing.assert_array_equal(draws(1), alone)
+
+
+def test_a_failing_python_call_stops_the_whole_team():
+    calls, rows = [], np.linspace(-1, 1, 200_000)
+
+    def fails_later(x):
+        calls.append(x)
+        if len(calls) > 40:
+            raise ZeroDivisionError
+        return x
+
+    opaque = px.custom_call(fails_later, (), jvp=lambda primals, tangents: (opaque(*primals), tangents[0]))
+    with px.Model() as model:
+        px.Bernoulli("y", logit_p=opaque(px.Normal("x", 0, 1)) * rows, observed=np.arange(len(rows)) % 2)
+    with pytest.raises(ZeroDivisionError):
+        px.sample(model, chains=2, cores=4, seed=1, backend="native", progress=False)
