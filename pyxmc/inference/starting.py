@@ -26,8 +26,8 @@ def start_chains(
     `seed` is that of the run, and the number of this set of starts.
     """
     best, best_logp = centres.copy(), np.full(len(centres), -np.inf)
+    generator = np.random.Generator(np.random.Philox(key=seed))
     for attempt in range(_ATTEMPTS if jitters.any() else 1):
-        generator = np.random.Generator(np.random.Philox(key=[seed[0], seed[1] * _ATTEMPTS + attempt]))
         offsets = generator.uniform(-1, 1, centres.shape) * _SPREADS[attempt % len(_SPREADS)]
         points = centres + jitters * offsets
         runner.evaluate_at(points)

@@ -44,6 +44,7 @@ class Case:
     variance: np.ndarray = field(default_factory=lambda: np.ones(DIM))
     eigenvalues: tuple[float, ...] = ()
     max_depth: int = LEVELS
+    dense: bool = False  # whether the change of coordinates is held as a matrix
 
     def density(self, x):
         jump, slope = self.beyond if x[0] > 1 else (0.0, 0.0)
@@ -69,7 +70,7 @@ class Case:
 
     def run(self, backend, draws, layout=None):
         """The kernel's points, of shape (chain, draw, dim), and its statistics."""
-        sizes = {"dim": DIM, "levels": LEVELS, "rank": RANK}
+        sizes = {"dim": DIM, "levels": LEVELS, "rank": DIM}
         plan = ChainPlan(NUTS, self.function(), len(STARTS), sizes, draws, layout=layout)
         scale, rank = np.sqrt(self.variance), len(self.eigenvalues)
         shift = np.linspace(-1, 1, DIM) * bool(rank)
@@ -79,7 +80,11 @@ class Case:
         with closing(get_backend(backend).start(plan)) as chains:
             chains.configure(key_low=SEED % 2**32, key_high=SEED // 2**32, max_depth=self.max_depth)
             chains.configure(rank=rank, shift=shift)
-            chains.configure(projections=DIRECTIONS / scale, stretches=DIRECTIONS * scale * growth[:, None])
+            projections, stretches = np.zeros((2, DIM, DIM))
+            projections[:RANK], stretches[:RANK] = DIRECTIONS / scale, DIRECTIONS * scale * growth[:, None]
+            if self.dense:
+                projections, stretches = self.root / scale, (self.root / scale).T
+            chains.configure(projections=projections, stretches=stretches, dense_rows=DIM * self.dense)
             chains.write(
                 number=np.arange(len(STARTS)), inverse_metric=self.variance, step_size=self.step_size
             )
@@ -99,6 +104,11 @@ CASES = {
         Case(0.12, _CORRELATED, variance=SCALES**2, eigenvalues=(4.0, 0.2)),
         {"turn of the whole"},
     ),
+    "dense": (
+        Case(0.12, _CORRELATED, variance=SCALES**2, eigenvalues=(4.0, 0.2, 2.0), dense=True),
+        {"turn of the whole"},
+    ),
+    "a step up that would overflow a weight": (Case(0.3, beyond=(800.0, 2e-3)), {"turn of the whole"}),
     "shallow": (Case(0.33, max_depth=3), {"maximum depth", "turn of the whole"}),
     "deepest": (Case(0.02), {"maximum depth"}),
     "stiff": (Case(0.55, quartic=0.6), {"divergence"}),

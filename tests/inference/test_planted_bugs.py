@@ -20,8 +20,8 @@ pytestmark = pytest.mark.filterwarnings("ignore::pyxmc.ConvergenceWarning")
 SHAPE = (4, 5000)
 
 
-def verdict(model, exact):
-    fit = px.sample(model, SHAPE[1], chains=SHAPE[0], seed=1, backend="native", progress=False)
+def verdict(model, exact, **options):
+    fit = px.sample(model, SHAPE[1], chains=SHAPE[0], seed=1, backend="native", progress=False, **options)
     return judge({"x": fit.posterior["x"].values}, {"x": exact}, fit.sample_stats["diverging"].values)
 
 
@@ -76,6 +76,7 @@ def plant_invalid_proposals(monkeypatch):
 
 def test_a_proposal_from_an_invalid_subtree_fails(monkeypatch):
     exact = np.random.default_rng(2).normal(size=SHAPE)
-    assert verdict(normal(), exact).passed
+    short_steps = {"target_accept": 0.95}  # so that subtrees are long enough to turn inside
+    assert verdict(normal(), exact, **short_steps).passed
     plant_invalid_proposals(monkeypatch)
-    assert_wrong_though_well_mixed(verdict(normal(), exact))
+    assert_wrong_though_well_mixed(verdict(normal(), exact, **short_steps))

@@ -34,7 +34,7 @@ def normal(mean, covariance):
 @pytest.mark.filterwarnings("ignore::pyxmc.ConvergenceWarning")
 def test_each_metric_is_right_and_the_richer_ones_take_fewer_steps():
     scales, mean = np.geomspace(0.01, 100, 12), np.arange(12.0)
-    covariance = (0.98 + 0.02 * np.eye(12)) * np.outer(scales, scales)
+    covariance = (0.998 + 0.002 * np.eye(12)) * np.outer(scales, scales)
     steps = {}
     for metric in ("diag", "low_rank", "dense", "auto"):
         fit = sample(normal(mean, covariance), metric=metric)

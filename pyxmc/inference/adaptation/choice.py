@@ -6,12 +6,21 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pyxmc.inference.adaptation.installing import operations_a_tick
 from pyxmc.inference.adaptation.metrics import Metric, full_metric
 from pyxmc.inference.adaptation.windows import Window
 
 MOST_LOW_RANK = 96
 _LEAST_GAIN = 1.15  # a richer metric is also a noisier one, so it must win by this much
-_DRAWS_TO_PAY_FOR_A_FIT = 300
+_NORMAL_MISFIT = 0.1  # in every dimension
+_FITTING_AN_ELEMENT = 80  # operations, for each of the cube of the span
+_FREE_FITTING = 2e7  # operations: about a millisecond
+
+
+@dataclass(frozen=True)
+class Choice:
+    metric: Metric
+    nearly_normal: bool  # on draws that the metric was not fitted to; more draws would then teach it nothing
 
 
 @dataclass(frozen=True)
@@ -19,36 +28,57 @@ class Chooser:
     kind: str
     tick_operations: float  # of a gradient and its leapfrog step, under a diagonal metric
 
-    def choose(self, window: Window, pooled: np.ndarray, variance: np.ndarray) -> Metric:
-        diagonal = Metric.diagonal(variance)
-        points, gradients = window.points[pooled], window.gradients[pooled]
-        kind = self._best_kind(window, points, gradients, diagonal) if self.kind == "auto" else self.kind
-        if kind == "diag":
-            return diagonal
-        dim = len(variance)
-        full = full_metric(points.reshape(-1, dim), gradients.reshape(-1, dim), variance)
-        return diagonal if full is None else full if kind == "dense" else full.truncated(MOST_LOW_RANK)
+    def choose(self, window: Window, pooled: np.ndarray, variance: np.ndarray, old: Metric | None) -> Choice:
+        """Candidates are fitted on one half of the chains, or of the only chain's draws, and judged on the other."""
+        diagonal, dim = Metric.diagonal(variance), len(variance)
+        x, g = window.points[pooled].reshape(-1, dim), window.gradients[pooled].reshape(-1, dim)
+        half = len(x) // 2
+        candidates = {"diag": diagonal} if self.kind in ("auto", "diag") else {}
+        if self._is_worth_fitting(window, x.shape, old) and (
+            full := full_metric(x[:half], g[:half], variance)
+        ):
+            if self.kind != "dense":
+                candidates["low_rank"] = full.truncated(MOST_LOW_RANK)
+            if self.kind == "dense" or (self.kind == "auto" and dim < half and dim <= MOST_LOW_RANK):
+                candidates["dense"] = full
+        kind, normal = self._best(candidates, x[half:], g[half:]) if candidates else (self.kind, False)
+        if kind == "diag" or (full := full_metric(x, g, variance)) is None:
+            return Choice(diagonal, normal and kind == "diag")
+        return Choice(full if kind == "dense" else full.truncated(MOST_LOW_RANK), normal)
 
-    def _best_kind(self, window: Window, points: np.ndarray, gradients: np.ndarray, diagonal: Metric) -> str:
-        """Fit on one half of the chains, or of the only chain's draws, and judge on the other."""
-        dim = points.shape[-1]
-        x, g = points.reshape(-1, dim), gradients.reshape(-1, dim)
-        half, span = len(x) // 2, min(2 * len(x), dim)
-        fitting = 30 * span**3 + 4 * len(x) * span * dim
-        sampling = _DRAWS_TO_PAY_FOR_A_FIT * float(window.steps.sum()) * self.tick_operations
-        if dim == 1 or half < 4 or fitting > sampling:
-            return "diag"
-        full = full_metric(x[:half], g[:half], diagonal.variance)
-        if full is None:
-            return "diag"
-        candidates = {"low_rank": full.truncated(MOST_LOW_RANK)}
-        if dim < half and dim <= MOST_LOW_RANK:
-            candidates["dense"] = full
-        costs = {
-            kind: _LEAST_GAIN * self.cost(metric, x[half:], g[half:]) for kind, metric in candidates.items()
+    def _is_worth_fitting(self, window: Window, shape: tuple[int, ...], old: Metric | None) -> bool:
+        """Short trees are no reason to stop fitting if they are owed to the last fit."""
+        samples, dim = shape
+        if self.kind == "diag" or dim == 1 or samples < 8:
+            return False
+        span = min(2 * samples, dim)
+        fitting = _FITTING_AN_ELEMENT * span**3 + 4 * samples * span * dim
+        next_window = 2 * window.draws * float(window.steps.sum()) * self.tick_operations
+        return self.kind != "auto" or bool(old and old.rank) or fitting <= _FREE_FITTING + next_window
+
+    def _best(
+        self, candidates: dict[str, Metric], points: np.ndarray, gradients: np.ndarray
+    ) -> tuple[str, bool]:
+        """Also whether the best one makes the posterior a standard normal."""
+        misfits = {kind: metric.misfit(points, gradients) for kind, metric in candidates.items()}
+        normal = {
+            kind: bool(len(points) >= 8 and misfit.max() < _NORMAL_MISFIT) for kind, misfit in misfits.items()
         }
-        costs["diag"] = self.cost(diagonal, x[half:], g[half:])
-        return min(costs, key=costs.__getitem__)
+        if len(candidates) == 1:
+            costs = dict.fromkeys(candidates, 1.0)
+        elif any(normal.values()):
+            # Covariances of so few draws are mostly noise, which a misfit is free of.
+            costs = {
+                kind: _steps_if_normal(misfit) * self._tick(candidates[kind])
+                for kind, misfit in misfits.items()
+            }
+        else:
+            costs = {
+                kind: self.cost(metric, points, gradients) * (1 if kind == "diag" else _LEAST_GAIN)
+                for kind, metric in candidates.items()
+            }
+        best = min(costs, key=costs.__getitem__)
+        return best, normal[best]
 
     def cost(self, metric: Metric, points: np.ndarray, gradients: np.ndarray) -> float:
         """Operations for an effective draw, up to a constant.
@@ -60,7 +90,16 @@ class Chooser:
         if not (np.isfinite(spread).all() and np.isfinite(curvature).all()):
             return np.inf
         steps = np.sqrt(np.linalg.eigvalsh(spread)[-1]) * np.sum(curvature**2) ** 0.25
-        return float(steps) * (self.tick_operations + metric.rank * (4 * points.shape[1] + 100))
+        return float(steps) * self._tick(metric)
+
+    def _tick(self, metric: Metric) -> float:
+        return self.tick_operations + operations_a_tick(metric)
+
+
+def _steps_if_normal(misfit: np.ndarray) -> float:
+    """Relative to a perfect metric. A direction of width σ has the misfit (σ - 1/σ)², and σ_max sets the length."""
+    widest = float(np.sqrt(np.nan_to_num(misfit.max(), nan=np.inf)))
+    return 1 + widest
 
 
 def _gram(rows: np.ndarray) -> np.ndarray:

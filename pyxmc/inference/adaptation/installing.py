@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import math
-
 import numpy as np
 
 from pyxmc.backends import Chains
 from pyxmc.inference.adaptation.metrics import Metric
 from pyxmc.inference.runner import Runner
+
+_SUM_ACROSS_LANES = 400  # operations that could have been done in the time of two
 
 
 def install_metric(
@@ -18,18 +18,43 @@ def install_metric(
     chains, scale = runner.chains, np.sqrt(metric.variance)
     chains.write(inverse_metric=metric.variance)
     if metric.rank == 0:
-        chains.configure(rank=0, shift=0.0)
-        runner.move_to(points)
+        use_model_coordinates(runner, points)
         return
-    padding = np.zeros((capacity - metric.rank, len(scale)))
+    dim = len(scale)
+    projections = metric.directions / scale
     stretches = metric.directions * scale * (np.sqrt(metric.eigenvalues) - 1)[:, None]
+    dense = dim <= capacity and _dense_operations(dim) < _low_rank_operations(dim, metric.rank)
+    if dense:
+        stretches = np.eye(dim) + projections.T @ stretches
+        projections = stretches.T
+    padding = np.zeros((capacity - len(stretches), dim))
     chains.configure(
         rank=metric.rank,
+        dense_rows=dim * dense,
         shift=centre,
-        projections=np.concatenate([metric.directions / scale, padding]),
+        projections=np.concatenate([projections, padding]),
         stretches=np.concatenate([stretches, padding]),
     )
     runner.move_to(metric.whiten(points - centre) * scale)
+
+
+def use_model_coordinates(runner: Runner, points: np.ndarray) -> None:
+    runner.chains.configure(rank=0, dense_rows=0, shift=0.0)
+    runner.move_to(points)
+
+
+def operations_a_tick(metric: Metric) -> int:
+    """What the change of coordinates adds, in the cheaper of its two forms."""
+    dim = len(metric.variance)
+    return min(_dense_operations(dim), _low_rank_operations(dim, metric.rank))
+
+
+def _dense_operations(dim: int) -> int:
+    return 2 * dim * dim
+
+
+def _low_rank_operations(dim: int, rank: int) -> int:
+    return rank * (4 * dim + _SUM_ACROSS_LANES)
 
 
 def copy_step_sizes(chains: Chains, receivers: np.ndarray, donors: np.ndarray) -> None:
@@ -37,11 +62,3 @@ def copy_step_sizes(chains: Chains, receivers: np.ndarray, donors: np.ndarray) -
         values = chains.read(name)
         values[receivers] = values[donors]
         chains.write(**{name: values})
-
-
-def fix_step_sizes(chains: Chains, largest: float = math.inf) -> None:
-    """The mean over chains is less noisy than each one's own. A chain far from it has its reasons."""
-    log_steps = chains.read("log_step_average")
-    typical = np.abs(log_steps - np.sort(log_steps)[len(log_steps) // 2]) < math.log(2.0)
-    pooled = np.exp(np.where(typical, log_steps[typical].mean(), log_steps))
-    chains.write(step_size=np.minimum(pooled, largest))

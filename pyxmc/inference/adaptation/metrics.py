@@ -47,6 +47,11 @@ class Metric:
     def whiten_gradients(self, gradients: np.ndarray) -> np.ndarray:
         return self._stretched(gradients * np.sqrt(self.variance), 0.5)
 
+    def misfit(self, points: np.ndarray, gradients: np.ndarray) -> np.ndarray:
+        """By dimension, from centred samples. It is zero if the whitened distribution is a standard normal."""
+        residuals = self.whiten(points) + self.whiten_gradients(gradients)
+        return np.einsum("ij,ij->j", residuals, residuals) / len(residuals)
+
 
 def diagonal_variance(points: np.ndarray, gradients: np.ndarray, old: np.ndarray) -> np.ndarray:
     """sqrt(var(x) / var(g)), from those variances. Where a window says nothing, the old value stands."""

@@ -31,6 +31,11 @@ def samples_a_chain(chains: int) -> int:
     return math.ceil(_MOST_SAMPLES / chains)
 
 
+def run_draws(runner: Runner, draws: int) -> None:
+    """A window of which only the moments in the chains' state are wanted."""
+    runner.advance(draws, thin=draws + 1, warming_up=True)
+
+
 def run_window(runner: Runner, draws: int, chains: int) -> Window:
     thin = math.ceil(draws / min(samples_a_chain(chains), runner.trace_rows // 2))
     rows = runner.advance(draws, thin, warming_up=True)[:, :, NUTS.trace_prefix :]
@@ -56,6 +61,6 @@ def is_climbing(window: Window, previous: Window | None) -> bool:
     return bool(np.mean(window.logp - previous.logp > margin) > 0.05)
 
 
-def disagree(window: Window, pooled: np.ndarray) -> bool:
+def disagree(window: Window) -> bool:
     """Whether the chains' means differ by more than their spread, in some dimension."""
-    return bool((window.mean[pooled].var(axis=0) > 0.7 * window.variance[pooled].mean(axis=0)).any())
+    return bool((window.mean.var(axis=0) > 0.7 * window.variance.mean(axis=0)).any())

@@ -1,45 +1,53 @@
-"""Choosing the next draw among the leaves, each weighed by exp(-energy error)."""
+"""Choosing the next draw among the leaves, each weighed by exp(-energy error).
+
+Weights are held in units of exp(`log_unit`), which starts at 0 and rises only if a weight could overflow. So one
+exponential a leaf serves both its weight and its acceptance.
+"""
 
 import numpy as np
 
 from pyxmc.inference.nuts.state import Chain
 
-
-def _add_weight(log_total: float, log_weight: float) -> tuple[float, float, float]:
-    """The log of the sum of two weights, the new one's share of it, and min(1, new / old)."""
-    larger = log_weight > log_total
-    ratio = np.exp(-np.absolute(log_weight - log_total))
-    top = 1.0 if larger else ratio
-    return (log_weight if larger else log_total) + np.log1p(ratio), top / (1.0 + ratio), top
+_LARGEST_LOG_WEIGHT = 300.0
 
 
-def offer_leaf(chain: Chain, logp: float, energy: float, chance: float) -> None:
+def weigh_leaf(chain: Chain, energy_error: float) -> float:
+    """The leaf's weight. Its acceptance is added to the sum."""
+    if -energy_error - chain.log_unit > _LARGEST_LOG_WEIGHT:
+        shrinking = np.exp(chain.log_unit + energy_error)
+        chain.weight *= shrinking
+        chain.subtree_weight *= shrinking
+        chain.log_unit = -energy_error
+    weight = np.exp(-energy_error - chain.log_unit)
+    acceptance = weight
+    if chain.log_unit > 0.0:
+        acceptance = np.exp(-energy_error)
+    chain.acceptance_sum += acceptance if energy_error > 0.0 else 1.0
+    return weight
+
+
+def offer_leaf(chain: Chain, logp: float, energy: float, weight: float, chance: float) -> None:
     """Inside a subtree, leaves are chosen in proportion to their weights."""
-    log_weight = chain.initial_energy - energy
-    share = 1.0
-    if chain.leaf == 0:
-        chain.subtree_log_weight = log_weight
-    else:
-        chain.subtree_log_weight, share, _ = _add_weight(chain.subtree_log_weight, log_weight)
-    if chance < share:
-        chain.candidate_position[:] = chain.position
-        chain.candidate_gradient[:] = chain.gradient
-        chain.candidate_point[:] = chain.point
-        chain.candidate_point_gradient[:] = chain.point_gradient
-        chain.candidate_logp = logp
-        chain.candidate_energy = energy
+    chain.subtree_weight = weight + (0.0 if chain.leaf == 0 else chain.subtree_weight)
+    taken = chance * chain.subtree_weight <= weight  # with no branch, which a processor could not predict
+    chain.candidate_position[:] = np.where(taken, chain.position, chain.candidate_position)
+    chain.candidate_gradient[:] = np.where(taken, chain.gradient, chain.candidate_gradient)
+    chain.candidate_point[:] = np.where(taken, chain.point, chain.candidate_point)
+    chain.candidate_point_gradient[:] = np.where(taken, chain.point_gradient, chain.candidate_point_gradient)
+    chain.candidate_logp = logp if taken else chain.candidate_logp
+    chain.candidate_energy = energy if taken else chain.candidate_energy
 
 
 def offer_subtree(chain: Chain, chance: float) -> None:
     """At the top, a new subtree is favoured. Only one that neither diverged nor turned may be offered."""
-    chain.log_weight, _, probability = _add_weight(chain.log_weight, chain.subtree_log_weight)
-    if chance < probability:
+    if chance * chain.weight < chain.subtree_weight:
         chain.chosen_position[:] = chain.candidate_position
         chain.chosen_gradient[:] = chain.candidate_gradient
         chain.chosen_point[:] = chain.candidate_point
         chain.chosen_point_gradient[:] = chain.candidate_point_gradient
         chain.chosen_logp = chain.candidate_logp
         chain.chosen_energy = chain.candidate_energy
+    chain.weight += chain.subtree_weight
 
 
 def choose_current(chain: Chain, logp: float) -> None:

@@ -17,6 +17,8 @@ STATISTICS = {
     "reached_max_treedepth": np.bool_,
 }
 _POINT = len(STATISTICS)
+# Trajectories that lose this much are some ten times as common as divergences, so fewer draws give warning of them.
+UNSTABLE_ENERGY_ERROR = 30.0
 
 
 def record_draw(
@@ -47,14 +49,15 @@ def _welford(mean: np.ndarray, squares: np.ndarray, value: np.ndarray, count: fl
     mean[:] = np.where(count > 1.0, mean + (value - mean) * (1.0 / count), value)
 
 
-def gather_moments(chain: Chain, settings: Settings, diverged: bool) -> None:
+def gather_moments(chain: Chain, settings: Settings, acceptance: float, diverged: bool) -> None:
     first = chain.draw == settings.first_draw
     chain.count = 1.0 if first else chain.count + 1.0
     chain.logp_mean = (
         chain.chosen_logp if first else chain.logp_mean + (chain.chosen_logp - chain.logp_mean) / chain.count
     )
     chain.steps_mean += (chain.steps - chain.steps_mean) / chain.count
-    cautious = diverged and np.log(chain.step_size) <= chain.log_step_average
-    chain.cautious_divergences = (0.0 if first else chain.cautious_divergences) + float(cautious)
+    chain.acceptance_mean += (acceptance - chain.acceptance_mean) / chain.count
+    unstable = diverged or chain.largest_error > UNSTABLE_ENERGY_ERROR
+    chain.unstable_draws = (0.0 if first else chain.unstable_draws) + float(unstable)
     _welford(chain.point_mean, chain.point_squares, chain.chosen_point, chain.count)
     _welford(chain.gradient_mean, chain.gradient_squares, chain.chosen_point_gradient, chain.count)

@@ -26,12 +26,14 @@ class Settings:
     until_draw: int
     thin: int
     warming_up: bool
+    adapts_step: bool
     target_accept: float
     # Read only by the density: see `pyxmc.modelling.centring`.
     weights: Vector
     log_scales: Vector
     # The change of coordinates: see `coordinates`.
     rank: int
+    dense_rows: int
     shift: Vector
     projections: Directions
     stretches: Directions
@@ -68,12 +70,14 @@ class Chain:
     depth: int
     steps: int
     initial_energy: float
-    log_weight: float
+    largest_error: float
+    log_unit: float  # of the weights: see `proposal`
+    weight: float
     acceptance_sum: float
 
     # The subtree that is being built, and its proposal.
     leaf: int
-    subtree_log_weight: float
+    subtree_weight: float
     candidate_position: Vector
     candidate_gradient: Vector
     candidate_point: Vector
@@ -100,7 +104,8 @@ class Chain:
     count: float
     logp_mean: float
     steps_mean: float
-    cautious_divergences: float  # those at a step size no larger than the averaged one
+    acceptance_mean: float
+    unstable_draws: float
     point_mean: Vector
     point_squares: Vector
     gradient_mean: Vector

@@ -4,7 +4,7 @@ import numpy as np
 
 from pyxmc.inference.nuts import randomness
 from pyxmc.inference.nuts.integrator import total_energy
-from pyxmc.inference.nuts.proposal import offer_leaf, offer_subtree
+from pyxmc.inference.nuts.proposal import offer_leaf, offer_subtree, weigh_leaf
 from pyxmc.inference.nuts.state import IN_TRAJECTORY, Chain, Settings
 from pyxmc.inference.nuts.termination import begin_span, is_divergent, leave_span_waiting, merge_span
 from pyxmc.loops.language import word
@@ -34,7 +34,9 @@ def begin_trajectory(chain: Chain, settings: Settings) -> None:
     chain.depth = 0
     chain.leaf = 0
     chain.steps = 0
-    chain.log_weight = 0.0
+    chain.largest_error = 0.0
+    chain.log_unit = 0.0
+    chain.weight = 1.0
     chain.acceptance_sum = 0.0
     chain.phase = IN_TRAJECTORY
 
@@ -66,8 +68,9 @@ def add_leaf(chain: Chain, settings: Settings, logp: float) -> int:
     chain.steps += 1
     outcome = DIVERGED
     if not is_divergent(error):
-        chain.acceptance_sum += np.exp(-error) if error > 0.0 else 1.0
-        offer_leaf(chain, logp, energy, randomness.uniform(a, b))
+        chain.largest_error = error if error > chain.largest_error else chain.largest_error
+        weight = weigh_leaf(chain, error)
+        offer_leaf(chain, logp, energy, weight, randomness.uniform(a, b))
         # The subtree's last leaf closes one span more: the whole trajectory.
         last = chain.leaf + 1 == 1 << chain.depth
         closes = 2 * chain.leaf + 1 if last else chain.leaf

@@ -55,7 +55,8 @@ def _finish_draw(chain: Chain, settings: Settings, trace: np.ndarray, outcome: i
     diverged = outcome == trajectory.DIVERGED
     record_draw(chain, settings, trace, acceptance, diverged, outcome == trajectory.SATURATED)
     if settings.warming_up:
-        gather_moments(chain, settings, diverged)
+        gather_moments(chain, settings, acceptance, diverged)
+    if settings.warming_up and settings.adapts_step:
         adapt_step_size(chain, settings, acceptance)
     chain.draw += 1
     chain.phase = BETWEEN_DRAWS
