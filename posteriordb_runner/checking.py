@@ -17,8 +17,6 @@ TOTAL_DRAWS = 10_000
 MIN_DRAWS_PER_CHAIN = 1000
 MAX_GROWTH = 16
 DEFAULT_TARGET_ACCEPT = 0.8
-# Beyond this a step size that has shrunk recovers only over the thousands of draws of a reference's warm-up.
-MAX_TARGET_ACCEPT = 0.99
 
 
 @dataclass(frozen=True)
@@ -81,8 +79,8 @@ def _sample_and_judge(name: str, db: Folder | None, settings: Settings) -> Outco
     reference = read_reference(find(name, folder), folder)
     model = build(name, folder)
     target_accept = settings.target_accept
-    if target_accept is None and reference.adapt_delta and reference.adapt_delta > DEFAULT_TARGET_ACCEPT:
-        target_accept = min(reference.adapt_delta, MAX_TARGET_ACCEPT)
+    if target_accept is None and (reference.adapt_delta or 0) > DEFAULT_TARGET_ACCEPT:
+        target_accept = reference.adapt_delta
     draws = settings.draws or max(math.ceil(TOTAL_DRAWS / settings.chains), MIN_DRAWS_PER_CHAIN)
     limit, attempts = MAX_GROWTH * draws, 0
     while True:

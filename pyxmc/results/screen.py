@@ -8,6 +8,7 @@ and the keys are sorted as plain numbers. A scalar whose ranks the rounding coul
 import numpy as np
 
 from pyxmc.results.diagnostics import plain_ess, plain_rhat
+from pyxmc.results.moment_screen import plainly_healthy
 from pyxmc.results.ranks import sorted_scores
 
 # Up to this many draws, a position and 10 bits of mantissa fit in an f32.
@@ -21,6 +22,12 @@ ESS_MARGIN = 1.25
 
 def doubtful(halves: np.ndarray, max_rhat: float, min_ess: float) -> np.ndarray:
     """Which scalars may have an R-hat above `max_rhat` or a bulk ESS under `min_ess`."""
+    if (suspect := ~plainly_healthy(halves, max_rhat, min_ess)).any():
+        suspect[suspect] = _doubtful_by_rank(halves[suspect], max_rhat, min_ess)
+    return suspect
+
+
+def _doubtful_by_rank(halves: np.ndarray, max_rhat: float, min_ess: float) -> np.ndarray:
     rows = halves.reshape(len(halves), -1)
     count = rows.shape[1]
     with np.errstate(all="ignore"):

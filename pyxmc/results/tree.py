@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -77,7 +78,7 @@ def _dataset(
 
     leading = () if group in DATA_GROUPS else SAMPLE_DIMS
     arrays = {}
-    labels: dict[str, np.ndarray] = {}
+    axes: dict[str, xr.Coordinates] = {}
     for name, variable in variables.items():
         values = np.asarray(variable.values)
         given = (*leading, *(dim or f"{name}_dim_{axis}" for axis, dim in enumerate(variable.dims)))
@@ -85,14 +86,27 @@ def _dataset(
             raise ModelError(f"{name!r} in {group} has shape {values.shape}, but its dims are {given}.")
         dims = tuple(dim + "_bis" * given[:axis].count(dim) for axis, dim in enumerate(given))
         for dim, source, length in zip(dims, given, values.shape, strict=True):
-            if dim not in labels:
-                labels[dim] = coords[source] if source in coords else np.arange(length)
-            if len(labels[dim]) != length:
+            if dim not in axes:
+                axes[dim] = (
+                    xr.Coordinates({dim: coords[source]}) if source in coords else _numbered(dim, length)
+                )
+            if (labels := axes[dim].variables[dim].size) != length:
                 raise ModelError(
-                    f"{name!r} in {group} has length {length} along {dim!r}, "
-                    f"which has {len(labels[dim])} labels."
+                    f"{name!r} in {group} has length {length} along {dim!r}, which has {labels} labels."
                 )
         arrays[name] = xr.Variable(dims, values, fastpath=True)
-    if clashes := sorted(arrays.keys() & labels.keys()):
+    if clashes := sorted(arrays.keys() & axes.keys()):
         raise ModelError(f"{clashes[0]!r} names both a variable and a dim in {group}. Rename one of them.")
-    return xr.Dataset(arrays, xr.Coordinates(labels), attrs)
+    labelled = {dim: axis.variables[dim].copy(deep=False) for dim, axis in axes.items()}
+    indexes = {dim: axis.xindexes[dim] for dim, axis in axes.items()}
+    return xr.Dataset(arrays, xr.Coordinates(labelled, indexes), attrs)
+
+
+@lru_cache(maxsize=32)
+def _numbered(dim: str, length: int) -> xr.Coordinates:
+    """Making an index costs more than all else in a small fit's tree. Indexes cannot change, so fits may share them."""
+    import xarray as xr
+
+    numbers = np.arange(length)
+    numbers.flags.writeable = False
+    return xr.Coordinates({dim: numbers})

@@ -67,8 +67,7 @@ def test_wrong_draws_get_no_second_chance(sampler):
 
 
 @pytest.mark.parametrize(
-    ("recorded", "asked", "used"),
-    [(0.8, None, None), (0.95, None, 0.95), (0.95, 0.7, 0.7), (0.999, None, 0.99), (0.8, 0.999, 0.999)],
+    ("recorded", "asked", "used"), [(0.8, None, None), (0.95, None, 0.95), (0.95, 0.7, 0.7)]
 )
 def test_a_raised_adapt_delta_is_taken_from_the_reference(sampler, db, recorded, asked, used):
     info = {"inference": {"method_arguments": {"control": {"adapt_delta": recorded}}}}

@@ -1,0 +1,73 @@
+"""The first and quickest look at R-hat and ESS, for scalars whose draws are close to normal.
+
+Such draws are nearly their own normal scores, so nothing need be sorted. A scalar of any other shape, or with
+figures anywhere near the limits, is left to `screen`.
+"""
+
+import numpy as np
+
+_LARGEST_SKEWNESS = 0.7
+_KURTOSIS = (2.2, 5.0)
+_MEAN_DEVIATION = (0.73, 0.85)  # in standard deviations; a normal's is 0.80
+_RHAT_MARGIN = 0.004
+# Means of batches that are 2.5 times the longest allowed autocorrelation time see about 80% of it, give or take 11%.
+_BATCH_LENGTH = 2.5
+_ESS_MARGIN = 2.0
+_FEWEST_BATCHES = 100
+
+
+def plainly_healthy(halves: np.ndarray, max_rhat: float, min_ess: float) -> np.ndarray:
+    """Which scalars are surely within the limits. `halves` is (scalar, half of a chain, draw)."""
+    scalars, count, length = halves.shape
+    size = count * length
+    batch = int(_BATCH_LENGTH * size / min_ess)
+    batches = length // batch if batch else 0
+    if batches * count < _FEWEST_BATCHES:
+        return np.zeros(scalars, bool)
+    with np.errstate(all="ignore"):
+        z, square, normal = _standardised(halves.reshape(scalars, size))
+        # Ranks are the same after any increasing function, and this one straightens most scales and variances.
+        if (skewed := ~normal & (halves.min(axis=(1, 2)) >= 0)).any():
+            roots = np.cbrt(halves[skewed]).reshape(-1, size)
+            z[skewed], square[skewed], normal[skewed] = _standardised(roots)
+        z = z.reshape(halves.shape)
+        means = _sums(z[:, :, : batches * batch].reshape(scalars, count, batches, batch)) / batch
+        time = batch * np.vecdot(*[means.reshape(scalars, -1)] * 2) / (batches * count)
+        # The root of a half-normal is close to normal, so this stands for the scores of the folded draws.
+        folded = np.sqrt(np.sqrt(square, out=square), out=square).reshape(halves.shape)
+        rhat = np.maximum(_rhat(z), _rhat(folded))
+        return normal & (rhat < max_rhat - _RHAT_MARGIN) & (time * min_ess * _ESS_MARGIN < size)
+
+
+def _sums(values: np.ndarray) -> np.ndarray:
+    """Along the last axis. A product with ones is several times as quick as `sum`."""
+    return values @ np.ones(values.shape[-1], values.dtype)
+
+
+def _standardised(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each row with mean 0 and variance 1, its squares, and whether it has a normal's shape."""
+    size = rows.shape[1]
+    z = np.subtract(
+        rows, _sums(rows)[:, None] / size, out=np.empty(rows.shape, np.float32), casting="same_kind"
+    )
+    z *= np.sqrt(size / np.vecdot(z, z))[:, None]
+    square = np.abs(z)
+    deviation = _sums(square) / size
+    np.square(square, out=square)
+    skewness, kurtosis = np.vecdot(square, z) / size, np.vecdot(square, square) / size
+    normal = (np.abs(skewness) < _LARGEST_SKEWNESS) & _within(kurtosis, _KURTOSIS)
+    return z, square, normal & _within(deviation, _MEAN_DEVIATION)
+
+
+def _within(values: np.ndarray, limits: tuple[float, float]) -> np.ndarray:
+    return (limits[0] < values) & (values < limits[1])
+
+
+def _rhat(halves: np.ndarray) -> np.ndarray:
+    """For values of order 1, whose moments about zero do not cancel."""
+    count, length = halves.shape[1:]
+    means = _sums(halves) / length
+    mean_square = np.vecdot(means, means) / count
+    within = (_sums(np.vecdot(halves, halves)) / (count * length) - mean_square) * length / (length - 1)
+    between = (mean_square - (_sums(means) / count) ** 2) * count / (count - 1)
+    return np.sqrt(between / within + (length - 1) / length)
