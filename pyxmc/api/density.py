@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from pyxmc import graph
-from pyxmc.autodiff import value_and_gradient
+from pyxmc.autodiff.recent import with_gradient
 from pyxmc.backends import Backend, get_backend
 from pyxmc.errors import ModelError
 from pyxmc.modelling import JointDensity, Model, joint_density
@@ -20,8 +20,7 @@ _functions: weakref.WeakKeyDictionary[JointDensity, graph.Function] = weakref.We
 def logp_and_gradient(joint: JointDensity) -> graph.Function:
     """The function of the position that backends compile."""
     if joint not in _functions:
-        value, (gradient,) = value_and_gradient(joint.logp, [joint.position])
-        _functions[joint] = graph.Function((joint.position,), (value, gradient))
+        _functions[joint] = with_gradient((joint.position,), joint.logp)
     return _functions[joint]
 
 

@@ -18,6 +18,7 @@ import numpy as np
 
 from pyxmc import graph
 from pyxmc.autodiff import value_and_gradient
+from pyxmc.autodiff.recent import with_gradient
 from pyxmc.graph import Node, ops
 from pyxmc.modelling.coordinates import Parameter
 from pyxmc.modelling.layout import Layout, Summand
@@ -106,8 +107,7 @@ class Centring:
         pairs = zip(layout.summands, self._totals, strict=True)
         natural = sum((own.get(summand, total) for summand, total in pairs), layout.log_jacobian)
         logp = self._in_form([natural])[0] + self._mapped.log_jacobian
-        value, (gradient,) = value_and_gradient(logp, [self._position])
-        return graph.Function((self._position, *self._form), (value, gradient))
+        return with_gradient((self._position, *self._form), logp)
 
     def to_natural(self, points: np.ndarray, form: Form[np.ndarray]) -> list[np.ndarray]:
         """The natural points, and what the form has added to the log density at each."""

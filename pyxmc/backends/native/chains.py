@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from pyxmc.backends.host_state import HostState
-from pyxmc.backends.native.function import NativeFunction, Workspace
+from pyxmc.backends.native.function import Workspace, native_function
 from pyxmc.backends.native.kernel_code import REGIONS, kernel_code
 from pyxmc.backends.native.renderer import Processor
 from pyxmc.backends.native.team import MOST_MEMBERS, Team
@@ -56,7 +56,7 @@ class NativeChains(HostState):
     def __init__(self, plan: ChainPlan, processor: Processor) -> None:
         super().__init__(plan, processor.width)
         self.device = processor.name
-        self._density = NativeFunction(plan.density, processor)
+        self._density = native_function(plan.density, processor)
         self._kernel = kernel_code(plan.kernel, self.chains.sizes, processor)
         self._sizes = np.array(list(self.chains.sizes.values()), float)
         self._log_density = aligned_zeros((plan.chains, 16))  # apart, so that threads share no cache line

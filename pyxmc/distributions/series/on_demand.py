@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 
 from pyxmc import graph
 from pyxmc.autodiff import Tangent, add_tangents, push_forward, value_and_gradient
 from pyxmc.graph import Function, Node, ops
+from pyxmc.graph.control import Types, types_of
 
 type Pair = tuple[Sequence[Node], Sequence[Tangent]]
 
@@ -15,8 +17,16 @@ def on_demand(needed: Node, function: Callable[..., Node], args: Sequence[Node])
     """`function(*args)` if the scalar `needed` is true, and otherwise zeros.
 
     Every argument starts with the axes of the result, and each result depends only on its own elements.
+    `function` must use nothing but its arguments.
     """
-    inputs = tuple(graph.placeholder_like(arg) for arg in args)
+    return _branch(function, types_of(args))(needed, *args)[0]
+
+
+@lru_cache(maxsize=16)
+def _branch(function: Callable[..., Node], types: Types) -> Function:
+    """Built once for these shapes, since it is seldom run and takes longer to build than the rest of a model."""
+    needed = graph.placeholder((), graph.BOOL)
+    inputs = tuple(graph.placeholder(*type) for type in types)
     result = function(*inputs)
     # One pass gives each result's gradient, since no two results share an element.
     _, gradients = value_and_gradient(graph.reduce_sum(result), inputs)
@@ -32,9 +42,10 @@ def on_demand(needed: Node, function: Callable[..., Node], args: Sequence[Node])
         return [value], [add_tangents(*changes)]
 
     alone = Function(inputs, (result,))
-    return graph.with_custom_jvp(lambda values: _once_if(alone, values), rule, [needed, *args], "on_demand")[
-        0
-    ]
+    outputs = graph.with_custom_jvp(
+        lambda values: _once_if(alone, values), rule, [needed, *inputs], "on_demand"
+    )
+    return Function((needed, *inputs), tuple(outputs))
 
 
 def _once_if(function: Function, values: Sequence[Node]) -> list[Node]:

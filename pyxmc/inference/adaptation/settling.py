@@ -15,7 +15,7 @@ from pyxmc.inference.adaptation.windows import run_draws
 from pyxmc.inference.options import Options
 from pyxmc.inference.runner import Runner
 
-RISING_TARGETS = (0.8, 0.85, 0.9, 0.95, 0.99)
+RISING_TARGETS = (0.8, 0.85, 0.9, 0.95, 0.975, 0.99)
 
 _POWER = 2.5  # -log(acceptance) grows about as this power of the step: 2 for small steps, 3 near the limit
 # Where curvature varies, the step is kept this far below the one that meets the target, as dual averaging keeps it.

@@ -20,7 +20,7 @@ from pyxmc.inference.adaptation.metrics import Metric, diagonal_variance
 from pyxmc.inference.adaptation.recentring import Recentring
 from pyxmc.inference.adaptation.settling import RISING_TARGETS, Settling
 from pyxmc.inference.adaptation.stragglers import log_masses, stalled, stragglers
-from pyxmc.inference.adaptation.windows import Window, disagree, is_climbing, run_window
+from pyxmc.inference.adaptation.windows import Window, disagree, has_long_trees, is_climbing, run_window
 from pyxmc.inference.options import Options
 from pyxmc.inference.runner import Runner
 from pyxmc.inference.scouting import Finding
@@ -34,7 +34,6 @@ _FIRST_POOLED_DEPTH = 8
 _LONGEST_POOLED_WINDOW = 240
 _ENOUGH_POOLED_DRAWS = 200  # in the last window, over all chains
 _SETTLED_GAIN = 1.3  # a new metric that is predicted to gain less than this ends the stage
-_LONG_TREES = 20  # steps, from which a diagonal metric is holding the approach back
 # Dual averaging raises the log of the step by at most 1 - target a draw, so a collapsed step would stay so.
 _HIGHEST_AVERAGING_TARGET = 0.95
 
@@ -112,7 +111,7 @@ class WarmUp:
         climbing, everyone = True, np.ones(self.options.chains, bool)
         while climbing and self.runner.draw + _APPROACH_WINDOW <= until:
             window, climbing = self._window(_APPROACH_WINDOW, _APPROACH_DEPTH)
-            if may_share and (self.metric is not None or window.steps.mean() >= _LONG_TREES):
+            if may_share and (self.metric is not None or has_long_trees(window)):
                 # Gradients give a quadratic's curvature wherever they are taken, so climbing does no harm.
                 metric = self._pooled_metric(window, everyone).metric
                 if metric.rank or self.metric is not None:

@@ -11,6 +11,7 @@ from pyxmc.inference.nuts import NUTS
 from pyxmc.inference.runner import Runner
 
 _MOST_SAMPLES = 512  # draws and gradients kept of a window, over all chains
+_SURELY_LONG = 45  # steps a draw
 
 
 @dataclass(frozen=True)
@@ -64,3 +65,8 @@ def is_climbing(window: Window, previous: Window | None) -> bool:
 def disagree(window: Window) -> bool:
     """Whether the chains' means differ by more than their spread, in some dimension."""
     return bool((window.mean.var(axis=0) > 0.7 * window.variance.mean(axis=0)).any())
+
+
+def has_long_trees(window: Window) -> bool:
+    """Whether the metric is holding the chains back. A standard normal takes about 2 dim^¼ steps a draw."""
+    return bool(window.steps.mean() >= min(12 * window.mean.shape[1] ** 0.25, _SURELY_LONG))
