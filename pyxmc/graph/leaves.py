@@ -59,12 +59,20 @@ def _number(spelling: str) -> Node:
 def data(values: Any, *, copy: bool = True) -> Node:
     """An array that compiled code reads from a buffer. It is copied, so later changes to it do no harm."""
     array = private_array(values, copy=copy)
-    contiguous = in_memory_order(array) if array.size >= LARGE else array
-    digest = hashlib.sha256(contiguous.data).digest()
+    digest = _digest(array)
     dtype = BOOL if array.dtype == bool else FLOAT
     return intern(
         (DATA, array.shape, dtype, digest), DATA, (), array.shape, dtype, {"payload": Payload(array)}
     )
+
+
+def _digest(array: np.ndarray) -> bytes:
+    if array.size < LARGE:
+        return hashlib.sha256(array.data).digest()
+    columns, digest = in_memory_order(array), hashlib.sha256()
+    for position in [()] if columns.flags.c_contiguous else np.ndindex(columns.shape[:-1]):
+        digest.update(columns[position].data)
+    return digest.digest()
 
 
 def private_array(values: Any, *, copy: bool = True) -> np.ndarray:

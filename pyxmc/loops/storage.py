@@ -12,7 +12,8 @@ import numpy as np
 from pyxmc.errors import BackendError
 from pyxmc.graph import FLOAT, Function, Node, Shape
 from pyxmc.graph.leaves import DATA
-from pyxmc.graph.sealed import LARGE
+from pyxmc.graph.sealed import LARGE, pitch
+from pyxmc.graph.structure import with_length
 from pyxmc.loops import ir
 from pyxmc.loops.builder import Builder, Scalar
 from pyxmc.loops.indices import ZERO, Index, Position, flatten, longest_axis, strides_of
@@ -100,19 +101,24 @@ def sealed_regions(function: Function) -> dict[Node, ir.Region]:
 class DataPool:
     """Gives each data node a place in the constants or the indices, in each layout that a loop wants.
 
-    A node that is `in_place` needs none for a loop along its longest axis.
+    On the host, which gives `in_place`, columns are padded, and those nodes need no place for a loop along their
+    longest axis.
     """
 
     def __init__(self, function: Function, in_place: Mapping[Node, ir.Region] | None = None) -> None:
+        self._padded = in_place is not None
         self._numbers = {node: number for number, node in enumerate(data_nodes(function))}
         self._arrays: dict[tuple[Node, ir.Region], dict[int | None, Array]] = {}
         for node, region in (in_place or {}).items():
             axis = longest_axis(node.shape)
-            array = Array(Buffer(node.size, region), node.shape, strides_of(node.shape, axis))
-            self._arrays[node, ir.CONSTANTS] = {axis: array}
+            self._arrays[node, ir.CONSTANTS] = {axis: self._array(node, axis, region, 0)}
         self._sizes = {ir.CONSTANTS: 0, ir.INDICES: 0}
         # As JSON, for the cache: [data node's number, region, contiguous axis, offset].
         self.placements: list[list[Any]] = []
+
+    def _array(self, node: Node, axis: int | None, region: ir.Region, offset: int) -> Array:
+        extents = _extents(node.shape, axis, self._padded)
+        return Array(Buffer(math.prod(extents), region, offset), node.shape, strides_of(extents, axis))
 
     def element(self, b: Builder, node: Node, position: Position, region: ir.Region = ir.CONSTANTS) -> Value:
         layouts = self._arrays.setdefault((node, region), {})
@@ -121,12 +127,20 @@ class DataPool:
             axis = next(iter(layouts), longest_axis(node.shape) if node.shape else None)
         if axis not in layouts:
             offset = self._sizes[region]
-            self._sizes[region] += aligned(node.size)
+            layouts[axis] = self._array(node, axis, region, offset)
+            self._sizes[region] += aligned(layouts[axis].buffer.size)
             if self._sizes[region] > _MOST_ELEMENTS:
                 raise BackendError(f"The data are too large: the limit is {_MOST_ELEMENTS} elements.")
             self.placements.append([self._numbers[node], region.name, axis, offset])
-            layouts[axis] = Array(Buffer(node.size, region, offset), node.shape, strides_of(node.shape, axis))
         return b.load(layouts[axis].buffer, layouts[axis].address(b, position), settled_at=0)
+
+
+def _extents(shape: Shape, contiguous: int | None, padded: bool) -> Shape:
+    """The shape with its padding."""
+    if contiguous is None or not padded:
+        return shape
+    others = shape[:contiguous] + shape[contiguous + 1 :]
+    return with_length(shape, contiguous, pitch((*others, shape[contiguous])))
 
 
 def aligned_zeros(shape: Shape, dtype: type = np.float64) -> np.ndarray:
@@ -137,15 +151,19 @@ def aligned_zeros(shape: Shape, dtype: type = np.float64) -> np.ndarray:
     return block[start : start + size].reshape(shape)
 
 
-def pack_data(function: Function, placements: Sequence[Sequence[Any]], region: ir.Region) -> np.ndarray:
+def pack_data(
+    function: Function, placements: Sequence[Sequence[Any]], region: ir.Region, padded: bool = False
+) -> np.ndarray:
     """The contents of the constants or the indices, as a `DataPool` laid them out."""
     arrays = [node.attrs["payload"].array for node in data_nodes(function)]
     mine = [
         (arrays[number], axis, offset) for number, name, axis, offset in placements if name == region.name
     ]
-    size = max((offset + array.size for array, _, offset in mine), default=1)
-    packed = aligned_zeros((size,), np.float64 if region.type is ir.F64 else np.int32)
-    for array, axis, offset in mine:
-        moved = array if axis is None or axis == array.ndim - 1 else np.moveaxis(array, axis, -1)
-        packed[offset : offset + array.size].reshape(moved.shape)[...] = moved
+    ends = [offset + math.prod(_extents(array.shape, axis, padded)) for array, axis, offset in mine]
+    packed = aligned_zeros((max(ends, default=1),), np.float64 if region.type is ir.F64 else np.int32)
+    for (array, axis, offset), end in zip(mine, ends, strict=True):
+        moved = np.atleast_1d(
+            array if axis is None or axis == array.ndim - 1 else np.moveaxis(array, axis, -1)
+        )
+        packed[offset:end].reshape(*moved.shape[:-1], -1)[..., : moved.shape[-1]] = moved
     return packed

@@ -12,7 +12,8 @@ def test_a_sealed_copy_is_equal_and_runs_along_its_longest_axis(shape, axis):
     array = np.random.default_rng(0).normal(size=shape)
     sealed = seal(array)
     assert np.array_equal(sealed, array) and not np.shares_memory(sealed, array)
-    assert np.moveaxis(sealed, axis, -1).flags.c_contiguous and sealed.ctypes.data % 64 == 0
+    assert sealed.strides[axis] == sealed.itemsize and sealed.ctypes.data % 64 == 0
+    assert all(stride % 64 == 0 for k, stride in enumerate(sealed.strides) if k != axis)
 
 
 def test_neither_a_sealed_array_nor_its_views_can_be_made_writable():

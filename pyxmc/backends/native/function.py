@@ -49,7 +49,8 @@ class NativeFunction:
         self._scratch: int = entry.metadata["scratch"]
         self.splits = [Split(*sizes) for sizes in entry.metadata["splits"]]
         self._data = [seal(node.attrs["payload"].array) for node in self._in_place] + [
-            pack_data(function, entry.metadata["data"], region) for region in (ir.CONSTANTS, ir.INDICES)
+            pack_data(function, entry.metadata["data"], region, padded=True)
+            for region in (ir.CONSTANTS, ir.INDICES)
         ]
         self._calls = python_calls(function)
         self._idle: list[_Call] = []
