@@ -46,8 +46,11 @@ def prepare(job: Job) -> tuple[Sampler, float | None]:
                 output_dir=job.folder / str(seed),
             )
         posterior = {name: np.array(np.split(fit.stan_variable(name), CHAINS)) for name in parameters}
-        gradients = fit.draws(inc_warmup=True)[:, :, fit.column_names.index("n_leapfrog__")].sum()
-        divergences = int(fit.method_variables()["divergent__"].sum())
+        statistics = fit.method_variables()  # of shape (draw, chain), with the warm-up
+        gradients, divergences = (
+            statistics["n_leapfrog__"].sum(),
+            int(statistics["divergent__"][-job.draws :].sum()),
+        )
         return Draws(posterior, watch.seconds, watch.cpu_seconds, int(gradients), divergences)
 
     return sample, None if built_before else compiling.seconds

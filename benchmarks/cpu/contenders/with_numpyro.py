@@ -29,7 +29,7 @@ def prepare(job: Job) -> tuple[Sampler, float]:
     numpyro.enable_validation(False)
     parameters = find_case(job.case, job.small).parameters
     data = peer_data(job)
-    if data.get("K", _WIDE) < _WIDE:
+    if "X" in data and data["K"] < _WIDE:
         data["X_by_columns"] = np.ascontiguousarray(data.pop("X").T)
     large = {name: jax.device_put(array) for name, array in data.items() if np.size(array) > _LARGE}
 
