@@ -19,6 +19,10 @@ SAMPLE_DIMS = ("chain", "draw")
 DATA_GROUPS = frozenset({"observed_data", "constant_data", "predictions_constant_data"})
 GROUPS_WITH_ATTRS = frozenset({"posterior", "sample_stats"})
 
+type _Layout = tuple[
+    tuple[str, tuple[str, ...], tuple[int, ...]], ...
+]  # each variable's name, dims and shape
+
 
 @dataclass(frozen=True)
 class Labelled:
@@ -74,39 +78,54 @@ def _dataset(
     coords: Mapping[str, np.ndarray],
     attrs: Mapping[str, str | int | float],
 ) -> xr.Dataset:
-    import xarray as xr
-
     leading = () if group in DATA_GROUPS else SAMPLE_DIMS
-    arrays = {}
-    axes: dict[str, xr.Coordinates] = {}
-    for name, variable in variables.items():
-        values = np.asarray(variable.values)
-        given = (*leading, *(dim or f"{name}_dim_{axis}" for axis, dim in enumerate(variable.dims)))
-        if len(given) != values.ndim:
-            raise ModelError(f"{name!r} in {group} has shape {values.shape}, but its dims are {given}.")
-        dims = tuple(dim + "_bis" * given[:axis].count(dim) for axis, dim in enumerate(given))
-        for dim, source, length in zip(dims, given, values.shape, strict=True):
-            if dim not in axes:
-                axes[dim] = (
-                    xr.Coordinates({dim: coords[source]}) if source in coords else _numbered(dim, length)
-                )
-            if (labels := axes[dim].variables[dim].size) != length:
-                raise ModelError(
-                    f"{name!r} in {group} has length {length} along {dim!r}, which has {labels} labels."
-                )
-        arrays[name] = xr.Variable(dims, values, fastpath=True)
-    if clashes := sorted(arrays.keys() & axes.keys()):
-        raise ModelError(f"{clashes[0]!r} names both a variable and a dim in {group}. Rename one of them.")
-    labelled = {dim: axis.variables[dim].copy(deep=False) for dim, axis in axes.items()}
-    indexes = {dim: axis.xindexes[dim] for dim, axis in axes.items()}
-    return xr.Dataset(arrays, xr.Coordinates(labelled, indexes), attrs)
+    arrays = {name: np.asarray(variable.values) for name, variable in variables.items()}
+    layout = tuple(
+        (
+            name,
+            (*leading, *(dim or f"{name}_dim_{k}" for k, dim in enumerate(variable.dims))),
+            arrays[name].shape,
+        )
+        for name, variable in variables.items()
+    )
+    labelled = any(dim in coords for _, dims, _ in layout for dim in dims)
+    outline = _outline(group, layout, coords) if labelled else _numbered_outline(group, layout)
+    dataset = outline.copy(data=arrays)
+    dataset.attrs = attrs
+    return dataset
 
 
-@lru_cache(maxsize=32)
-def _numbered(dim: str, length: int) -> xr.Coordinates:
-    """Making an index costs more than all else in a small fit's tree. Indexes cannot change, so fits may share them."""
+@lru_cache(maxsize=16)
+def _numbered_outline(group: str, layout: _Layout) -> xr.Dataset:
+    """Indexing and aligning cost more than all else in a small fit's tree, and are the same for many fits."""
+    return _outline(group, layout, {})
+
+
+def _outline(group: str, layout: _Layout, coords: Mapping[str, np.ndarray]) -> xr.Dataset:
+    """The group, with no memory behind its variables."""
     import xarray as xr
 
+    variables = {}
+    labels: dict[str, np.ndarray] = {}
+    for name, given, shape in layout:
+        if len(given) != len(shape):
+            raise ModelError(f"{name!r} in {group} has shape {shape}, but its dims are {given}.")
+        dims = tuple(dim + "_bis" * given[:axis].count(dim) for axis, dim in enumerate(given))
+        for dim, source, length in zip(dims, given, shape, strict=True):
+            if dim not in labels:
+                labels[dim] = coords[source] if source in coords else _numbers(length)
+            if len(labels[dim]) != length:
+                raise ModelError(
+                    f"{name!r} in {group} has length {length} along {dim!r}, "
+                    f"which has {len(labels[dim])} labels."
+                )
+        variables[name] = xr.Variable(dims, np.broadcast_to(0.0, shape), fastpath=True)
+    if clashes := sorted(variables.keys() & labels.keys()):
+        raise ModelError(f"{clashes[0]!r} names both a variable and a dim in {group}. Rename one of them.")
+    return xr.Dataset(variables, xr.Coordinates(labels))
+
+
+def _numbers(length: int) -> np.ndarray:
     numbers = np.arange(length)
-    numbers.flags.writeable = False
-    return xr.Coordinates({dim: numbers})
+    numbers.flags.writeable = False  # fits may share it
+    return numbers

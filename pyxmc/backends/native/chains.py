@@ -24,7 +24,7 @@ from pyxmc.loops.storage import aligned_zeros
 
 # Clocks decide only when a chain pauses and which thread resumes it. Neither changes a draw.
 _SECONDS_A_RUN = 0.2
-_SECONDS_A_TURN = 0.004
+_SECONDS_A_TURN = 0.001
 _WORTH_A_THREAD = 0.0004  # seconds of work, below which waking a thread costs more than it saves
 
 _OPERATIONS_AN_ASSISTANT = 500_000  # of a gradient; a smaller share does not pay for handing it over
@@ -68,6 +68,7 @@ class NativeChains(HostState):
             self._seats = [[self._seat(plan)] for _ in range(min(plan.cores, plan.chains))]
         self._pool: ThreadPoolExecutor | None = None
         self._ticks = 1
+        self._last_run = 0.0  # seconds
 
     def _form_teams(self, plan: ChainPlan) -> None:
         """Few large teams fetch the data least often, unless their leaders cannot keep the assistants busy."""
@@ -109,11 +110,12 @@ class NativeChains(HostState):
         pending = deque(range(len(self.traces)))
         start = time.perf_counter()
         threads = len(self._seats) + len(self._assisted)
-        if threads > 1 and not self._teams:
+        if threads > 1 and not self._teams and self._last_run < _WORTH_A_THREAD:
             self._work(0, pending, start + _WORTH_A_THREAD / 2, _WORTH_A_THREAD / 2)
         if pending:
             work = partial(self._work, pending=pending, deadline=start + _SECONDS_A_RUN, turn=_SECONDS_A_TURN)
             self._on_all_threads(work, threads) if threads > 1 else work(0)
+        self._last_run = time.perf_counter() - start
         return not pending
 
     def _on_all_threads(self, work: Callable[[int], None], threads: int) -> None:
