@@ -28,12 +28,13 @@ _UNROLLED_WORK = 400  # instructions, for all of those
 class Lowering:
     """Lowers one prepared function, and the bodies of its loops, into a builder.
 
-    `cooperative` says that the threads of a workgroup share each parallel loop.
+    `cooperative` says that the threads of a workgroup share each parallel loop. `Schedule` explains `accumulates`.
     """
 
     b: Builder
     function: Function
     cooperative: bool
+    accumulates: bool = False
     pool: DataPool = field(init=False)
     calls: list[Node] = field(init=False)
 
@@ -61,7 +62,7 @@ class _Emitter:
         self, lowering: Lowering, function: Function, inputs: Sequence[Source], outputs: Sequence[Array]
     ) -> None:
         self.lowering, self.b = lowering, lowering.b
-        self.schedule = Schedule(function.outputs)
+        self.schedule = Schedule(function.outputs, lowering.accumulates)
         sources = dict(zip(function.inputs, inputs, strict=True))
         self.elements = Elements(self.b, lowering.pool, sources, self.schedule.costs)
         self.arrays: dict[Node | int, Array] = dict(enumerate(outputs))
@@ -102,7 +103,7 @@ class _Emitter:
     def _group(self, group: list[Task]) -> None:
         b, extent = self.b, group[0].extent
         for task in group:
-            if task.kind is Kind.SCATTER:
+            if task.kind in (Kind.SCATTER, Kind.ACCUMULATE):
                 self.arrays[task.node] = Array.temporary(task.source.shape)
                 self.lowering.fill(self._array(task), lambda position: b.constant(0.0, ir.F64))
         # Threads that share a loop cannot add to one element in order, so each such scatter runs by itself.
@@ -134,6 +135,11 @@ class _Emitter:
             return [
                 partial(self._put, task, position, b.reduce(loop, kind, term)) for position, term in pairs
             ]
+        if task.kind is Kind.ACCUMULATE and isinstance(node.args[0].op, graph.Elementwise):
+            # A row's weight may take a loop of its own, which must not run again for each result.
+            row = tuple(lane if axis == task.axis else indices.ZERO for axis in range(len(task.shape)))
+            for arg in (arg for arg in node.args[0].args if arg.size == task.extent):
+                self.elements.at(arg, indices.broadcast_from(row, arg.shape))
         others = task.shape[: task.axis] + task.shape[task.axis + 1 :]
         for position in indices.positions(
             b, others, min(_UNROLLED_BESIDE_A_LOOP, _UNROLLED_WORK // (task.cost + 1))
@@ -144,6 +150,12 @@ class _Emitter:
     def _element(self, task: Task, position: Position) -> None:
         if task.kind is Kind.FILL:
             self._put(task, position, self.elements.at(task.source, position))
+            return
+        if task.kind is Kind.ACCUMULATE:
+            result = tuple(index for axis, index in enumerate(position) if axis != task.axis)
+            self._array(task).store(
+                self.b, result, self.elements.at(task.source.args[0], position), accumulate=True
+            )
             return
         node, (updates, index) = task.source, task.source.args
         row, valid = self.elements.row(node, position[: index.ndim], node.shape[0])

@@ -21,6 +21,7 @@ from pyxmc.loops.indices import longest_axis
 
 MOST_ACCUMULATORS = 64  # a reduction with more results than this is computed result by result
 _ACCUMULATOR_WORK = 1024  # instructions: the limit on unrolling a reduction's results inside a loop
+_ROWS_A_RESULT = 4  # from which a sum with many results stays in the one pass over its rows
 _UNROLLED_WORK = 128  # instructions: the limit on unrolling a whole task
 _WORTH_STORING = 10  # instructions an element, above which a second loop reads a node and does not redo it
 _DEEPEST_INLINING = 48  # the lowering recurses this far
@@ -30,6 +31,7 @@ class Kind(Enum):
     FILL = auto()  # write the elements of `source`
     REDUCE = auto()  # accumulate along a reduced axis
     SCATTER = auto()
+    ACCUMULATE = auto()  # the same with too many results for registers: each row adds to them in memory
     WHOLE = auto()  # an op with loops of its own
 
 
@@ -65,10 +67,13 @@ def _unrolls(shape: Shape, cost: int) -> bool:
 
 
 class Schedule:
-    """The plan for some outputs. `costs` has each node's instructions an element, with what it inlines."""
+    """The plan for some outputs. `costs` has each node's instructions an element, with what it inlines.
 
-    def __init__(self, outputs: Sequence[Node]) -> None:
-        self.outputs = outputs
+    `accumulates` says that the iterations of a loop can cheaply add to one element.
+    """
+
+    def __init__(self, outputs: Sequence[Node], accumulates: bool = False) -> None:
+        self.outputs, self._accumulates = outputs, accumulates
         self.order = [node for node in graph.topological_order(outputs) if node.args]
         self.uses = Counter([*(arg for node in self.order for arg in node.args), *outputs])
         self.stored: dict[Node, Kind] = {}
@@ -93,7 +98,9 @@ class Schedule:
                 weights.discard(node)
         # An iteration computes a row's weight once for all of its accumulators, so it need not be stored.
         for weight in weights:
-            if all(self.stored.get(sums[reader]) is Kind.REDUCE for reader in readers[weight]):
+            if all(
+                self.stored.get(sums[reader]) in (Kind.REDUCE, Kind.ACCUMULATE) for reader in readers[weight]
+            ):
                 del self.stored[weight]
 
     def _read_cost(self, node: Node) -> int:
@@ -121,6 +128,9 @@ class Schedule:
             )
             if longest_axis(shape) in node.attrs["axes"] and (few or node.size <= 4):
                 return Kind.REDUCE
+            tall = node.attrs["axes"] == (longest_axis(shape),) and max(shape) >= _ROWS_A_RESULT * node.size
+            if self._accumulates and node.op is SUM and tall:
+                return Kind.ACCUMULATE
         if node.size == 1 or node.op in (structure.CONCATENATE, gather.SEGMENT_SUM):
             return Kind.FILL
         return None

@@ -162,6 +162,14 @@ class Lanes:
             total = t.let(f"fadd {spell(F64, width)} {old}, {self.vector(value)}")
             self.store(base, index, Operand(total, F64, None))
             return
+        if index.stride == 0:
+            total = self.masked(F64, self.vector(value), "zeroinitializer")
+            while width > 1:
+                low, high = t.pieces(total, F64, width, width // 2)
+                width //= 2
+                total = t.let(f"fadd {t.contract}{spell(F64, width)} {low}, {high}")
+            Lanes(t).accumulate(base, index, Operand(total, F64))
+            return
         if (runs := index.runs) is not None and self.mask is None:
             t.branch(
                 runs.hold,

@@ -46,6 +46,17 @@ def test_sums_maxima_and_stored_rows_pass_from_one_long_loop_to_the_next(backend
     assert_same(function, backend, np.array([0.3, -1.0, 2.0]))
 
 
+@pytest.mark.parametrize("rows", [403, 9001])
+def test_a_sum_with_more_results_than_registers(backend, rows):
+    design = np.random.default_rng(0).normal(size=(rows, 100))
+
+    def function(beta, weights):
+        slopes = px.grad(lambda beta: px.math.sum(px.math.softplus(design @ beta)))(beta)
+        return slopes, design.T @ px.math.tanh(design[:, :2] @ weights)
+
+    assert_same(function, backend, np.linspace(-0.2, 0.2, 100), np.array([[1.0, -2.0], [0.5, 0.3]]))
+
+
 def group_sizes(kind, generator):
     return {
         "uneven": np.ceil(generator.lognormal(2.5, 1.2, 700)).astype(int),
