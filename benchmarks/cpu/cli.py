@@ -17,7 +17,7 @@ from benchmarks.cpu import memory, plot, roofline, sampling, table, whole_proces
 from benchmarks.cpu.cases import CASES, SMALL_CASES, find_case
 from benchmarks.cpu.contenders import CONTENDERS
 from benchmarks.cpu.results import FIGURES_FILE, Results
-from benchmarks.cpu.settings import Settings
+from benchmarks.cpu.settings import LONG_SECONDS, Settings
 from benchmarks.cpu.worker import WorkerError
 from pyxmc.backends.native.machine_code import host_processor
 
@@ -33,17 +33,14 @@ def main(arguments: Sequence[str] | None = None) -> None:
     options.contenders = [
         name for name in CONTENDERS if name in (options.contenders or (ours if options.quick else CONTENDERS))
     ]
-    cores = len(os.sched_getaffinity(0))
-    settings = (
-        Settings(cores, seeds=1, seeds_if_short=1, limit=options.limit, small=True)
-        if options.quick
-        else Settings(
-            cores,
-            seeds=options.seeds,
-            seeds_if_short=2 * options.seeds + 1,
-            limit=options.limit,
-            small=options.small,
-        )
+    seeds = 1 if options.quick else options.seeds
+    settings = Settings(
+        cores=len(os.sched_getaffinity(0)),
+        seeds=seeds,
+        seeds_if_short=1 if options.quick else 2 * seeds + 1,
+        limit=options.limit,
+        far_behind=options.far_behind,
+        small=options.small or options.quick,
     )
     try:
         results = _earlier_results(options, settings)
@@ -77,6 +74,12 @@ def _parser() -> argparse.ArgumentParser:
     add(
         "--seeds", type=int, default=Settings.seeds, help="runs under a second get twice as many and one more"
     )
+    add(
+        "--far-behind",
+        type=float,
+        default=Settings.far_behind,
+        help=f"a peer this many times slower than the best runs one seed, if that takes over {LONG_SECONDS} s",
+    )
     add("--limit", type=float, default=Settings.limit, help="seconds for one run (%(default)s)")
     add(
         "--merge",
@@ -107,8 +110,8 @@ def _earlier_results(options: argparse.Namespace, settings: Settings) -> Results
 
 def _check_requirements(options: argparse.Namespace, settings: Settings) -> None:
     """Fail now, and not half an hour into the run."""
-    if settings.seeds < 1 or not settings.limit > 0:
-        raise ValueError("--seeds and --limit must be positive.")
+    if settings.seeds < 1 or not (settings.limit > 0 and settings.far_behind >= 1):
+        raise ValueError("--seeds and --far-behind must be at least 1, and --limit positive.")
     if {"sampling", "compile"} & set(options.measures):
         for name in options.models:
             if (case := find_case(name, settings.small)).posterior:

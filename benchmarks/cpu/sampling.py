@@ -9,7 +9,7 @@ from benchmarks.cpu import judging, ratios
 from benchmarks.cpu.cases import find_case
 from benchmarks.cpu.contenders import CONTENDERS, Draws, Job
 from benchmarks.cpu.results import Results, Run, Series, Timing, estimates_key
-from benchmarks.cpu.settings import FAR_BEHIND, LONG_SECONDS, Settings
+from benchmarks.cpu.settings import LONG_SECONDS, Settings
 from benchmarks.cpu.worker import OverTime, Worker, WorkerError, compile_then_sample, environment
 
 
@@ -54,7 +54,7 @@ def wants_another(name: str, row: Mapping[str, Series], settings: Settings) -> b
     first = series.runs[0]
     if len(series.runs) == 1 and not CONTENDERS[name].ours and first.seconds > LONG_SECONDS:
         return settings.seeds > 1 and not (
-            FAR_BEHIND * ratios.per_second(first) < ratios.best_peer(row, ratios.per_second)
+            settings.far_behind * ratios.per_second(first) < ratios.best_peer(row, ratios.per_second)
         )
     return len(series.runs) < (settings.seeds_if_short if first.seconds < 1 else settings.seeds)
 

@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass
 
-# A peer's first run is its last if it is this long, and this many times slower than the best peer's.
+# A peer's first run is its last if it is this long, and `far_behind` times slower than the best peer's.
 LONG_SECONDS = 10
-FAR_BEHIND = 3
 
 
 @dataclass(frozen=True)
@@ -16,6 +15,7 @@ class Settings:
     seeds: int = 3
     seeds_if_short: int = 7
     limit: float = 150
+    far_behind: float = 3
     small: bool = False
 
     @property

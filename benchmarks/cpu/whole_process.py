@@ -15,7 +15,7 @@ from benchmarks.cpu.contenders import CONTENDERS, STAN_PROGRAMS
 from benchmarks.cpu.contenders.stopwatch import Stopwatch
 from benchmarks.cpu.ratios import PROCESS_PEERS
 from benchmarks.cpu.results import Results, Timing
-from benchmarks.cpu.settings import FAR_BEHIND, LONG_SECONDS, Settings
+from benchmarks.cpu.settings import LONG_SECONDS, Settings
 from benchmarks.cpu.worker import OverTime, Worker, WorkerError, environment
 
 SCRIPTS = Path(__file__).parent / "eight_schools"
@@ -31,7 +31,7 @@ def measure(results: Results, names: Sequence[str], settings: Settings) -> Itera
     timings = results.whole_process
     timings |= {library: Timing(results.invocation) for library in libraries}
     for _ in range(settings.seeds):
-        for library in [library for library in libraries if _wants_another(library, timings)]:
+        for library in [library for library in libraries if _wants_another(library, timings, settings)]:
             timing = timings[library]
             with (
                 tempfile.TemporaryDirectory(prefix="pyxmc-benchmark-") as folder,
@@ -46,12 +46,12 @@ def measure(results: Results, names: Sequence[str], settings: Settings) -> Itera
             yield f"whole process, {library}: {timing.stopped or f'{timing.seconds[-1]:.2f} s'}"
 
 
-def _wants_another(library: str, timings: dict[str, Timing]) -> bool:
+def _wants_another(library: str, timings: dict[str, Timing], settings: Settings) -> bool:
     timing = timings[library]
     peers = [time for name in PROCESS_PEERS if name in timings for time in timings[name].seconds]
     if timing.stopped or library == "pyxmc" or not (timing.seconds and peers):
         return not timing.stopped
-    return timing.seconds[0] <= max(LONG_SECONDS, FAR_BEHIND * min(peers))
+    return timing.seconds[0] <= max(LONG_SECONDS, settings.far_behind * min(peers))
 
 
 def _run(library: str, folder: str, settings: Settings) -> Iterator[float]:
