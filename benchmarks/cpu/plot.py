@@ -46,7 +46,7 @@ def draw(results: Results, path: Path) -> None:
                 label=CONTENDERS[name].label,
             )
     if relative:
-        axes.axvline(1, color="black", linewidth=0.8, zorder=1)
+        axes.axvline(1, color="black", linewidth=0.8, zorder=1.8)
     axes.set_xscale("log")
     axes.xaxis.set_major_formatter("{x:g}")
     axes.set_xlabel("Effective draws a second" + ", over the best peer's" * relative)
