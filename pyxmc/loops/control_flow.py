@@ -3,19 +3,24 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
-from pyxmc.graph import Node
+from pyxmc.graph import Function, Node
 from pyxmc.graph.scans import split_arguments
 from pyxmc.loops import ir
+from pyxmc.loops.builder import Scalar
 from pyxmc.loops.indices import Index
 from pyxmc.loops.ir import Buffer
+from pyxmc.loops.recurrences import slope_and_intercept
 from pyxmc.loops.scalars import type_of
 from pyxmc.loops.storage import Array, Source
 
 if TYPE_CHECKING:
     from pyxmc.loops.lowering import Lowering
+
+_STRIDE = 4  # steps
+_SHORTEST_STRIDED = 32
 
 
 class _Carry:
@@ -48,16 +53,60 @@ def lower_scan(lowering: Lowering, node: Node, args: Sequence[Source]) -> list[S
     initial, xs, captured = split_arguments(node, args)
     carry = _Carry(lowering, node.args[:count], initial)
     ys = [Array.temporary(shape) for shape, _ in node.attrs["types"][count:]]
-    with b.loop(0, length) as counter:
-        step = Index.over(counter, length)
-        step = step * -1 + (length - 1) if node.attrs["reverse"] else step
-        rows = [_row_of(x, step) for x in xs]
-        lowering.emit(body, [*carry.sources(), *rows, *captured], [*carry.next, *(y.at([step]) for y in ys)])
+
+    def step(count: Index, scalar: ir.Value | None = None) -> list[Source]:
+        """Emit the step that follows `count` others, from the carry or a `scalar`. Returns its body's inputs."""
+        carried = carry.sources() if scalar is None else [lambda _: scalar]
+        place = count * -1 + (length - 1) if node.attrs["reverse"] else count
+        inputs = [*carried, *(_row_of(x, place) for x in xs), *captured]
+        lowering.emit(body, inputs, [*carry.next, *(y.at([place]) for y in ys)])
+        return inputs
+
+    done: Scalar = 0
+    if lowering.on_cpu and length >= _SHORTEST_STRIDED and (line := slope_and_intercept(node)) is not None:
+        first = [*carry.sources(), *(_row_of(x, Index()) for x in xs), *captured]
+        done = _in_strides(lowering, line, first, carry, step, length)
+    with b.loop(done, length) as counter:
+        step(Index.over(counter, length))
         carry.advance()
     return [
         *carry.sources(),
         *(y.source(b, type_of(out)) for y, out in zip(ys, body.outputs[count:], strict=True)),
     ]
+
+
+def _in_strides(
+    lowering: Lowering,
+    line: Function,
+    first: Sequence[Source],
+    carry: _Carry,
+    step: Callable[[Index, ir.Value], list[Source]],
+    length: int,
+) -> ir.Value:
+    """Most of a linear recurrence, with each stride's last carry found from its first. Returns how many steps."""
+    b = lowering.b
+
+    def part(number: int, inputs: Sequence[Source]) -> ir.Value:
+        result = Array.temporary(())
+        lowering.emit(Function(line.inputs, (line.outputs[number],)), inputs, [result])
+        return result.load(b, ())
+
+    slope = power = part(0, first)
+    for _ in range(_STRIDE - 1):
+        power = b.apply("multiply", power, slope)
+    size = b.apply("absolute", power)
+    in_range = b.apply("logical_and", b.apply("less", 1e-200, size), b.apply("less", size, 1e200))
+    strides = b.select(in_range, b.constant(length // _STRIDE, ir.INT), 0)
+    with b.loop(0, strides) as counter:
+        start = value = carry.current[0].load(b, ())
+        intercept = None
+        for offset in range(_STRIDE):
+            inputs = step(Index.over(counter, length // _STRIDE) * _STRIDE + offset, value)
+            value, term = carry.next[0].load(b, ()), part(1, inputs)
+            intercept = term if intercept is None else b.apply("multiply_add", intercept, slope, term)
+        assert intercept is not None
+        carry.current[0].store(b, (), b.apply("multiply_add", start, power, intercept))
+    return b.apply("multiply", strides, _STRIDE)
 
 
 def lower_while(lowering: Lowering, node: Node, args: Sequence[Source]) -> list[Source]:

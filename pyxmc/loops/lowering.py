@@ -28,13 +28,14 @@ _UNROLLED_WORK = 400  # instructions, for all of those
 class Lowering:
     """Lowers one prepared function, and the bodies of its loops, into a builder.
 
-    `cooperative` says that the threads of a workgroup share each parallel loop. `Schedule` explains `accumulates`.
+    `cooperative` says that the threads of a workgroup share each parallel loop. `on_cpu` says that one thread
+    runs the code, with its loops on vector lanes.
     """
 
     b: Builder
     function: Function
     cooperative: bool
-    accumulates: bool = False
+    on_cpu: bool = False
     pool: DataPool = field(init=False)
     calls: list[Node] = field(init=False)
 
@@ -62,7 +63,7 @@ class _Emitter:
         self, lowering: Lowering, function: Function, inputs: Sequence[Source], outputs: Sequence[Array]
     ) -> None:
         self.lowering, self.b = lowering, lowering.b
-        self.schedule = Schedule(function.outputs, lowering.accumulates)
+        self.schedule = Schedule(function.outputs, accumulates=lowering.on_cpu)
         sources = dict(zip(function.inputs, inputs, strict=True))
         self.elements = Elements(self.b, lowering.pool, sources, self.schedule.costs)
         self.arrays: dict[Node | int, Array] = dict(enumerate(outputs))

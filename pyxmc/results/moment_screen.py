@@ -25,11 +25,10 @@ def plainly_healthy(halves: np.ndarray, max_rhat: float, min_ess: float) -> np.n
     if batches * count < _FEWEST_BATCHES:
         return np.zeros(scalars, bool)
     with np.errstate(all="ignore"):
-        z, square, normal = _standardised(halves.reshape(scalars, size))
-        # Ranks are the same after any increasing function, and this one straightens most scales and variances.
-        if (skewed := ~normal & (halves.min(axis=(1, 2)) >= 0)).any():
-            roots = np.cbrt(halves[skewed]).reshape(-1, size)
-            z[skewed], square[skewed], normal[skewed] = _standardised(roots)
+        rows = halves.reshape(scalars, size)
+        z, square, normal = _standardised(rows)
+        if (others := np.flatnonzero(~normal)).size:
+            z[others], square[others], normal[others] = _standardised(_straightened(rows[others], z[others]))
         z = z.reshape(halves.shape)
         means = _sums(z[:, :, : batches * batch].reshape(scalars, count, batches, batch)) / batch
         time = batch * np.vecdot(*[means.reshape(scalars, -1)] * 2) / (batches * count)
@@ -37,6 +36,14 @@ def plainly_healthy(halves: np.ndarray, max_rhat: float, min_ess: float) -> np.n
         folded = np.sqrt(np.sqrt(square, out=square), out=square).reshape(halves.shape)
         rhat = np.maximum(_rhat(z), _rhat(folded))
         return normal & (rhat < max_rhat - _RHAT_MARGIN) & (time * min_ess * _ESS_MARGIN < size)
+
+
+def _straightened(rows: np.ndarray, z: np.ndarray) -> np.ndarray:
+    """Ranks are the same after any increasing function. These bring in most scales, and moderately heavy tails."""
+    positive = rows.min(axis=1) >= 0
+    straight = np.arcsinh(0.7 * z)
+    straight[positive] = np.cbrt(rows[positive].astype(np.float32))
+    return straight
 
 
 def _sums(values: np.ndarray) -> np.ndarray:

@@ -31,7 +31,7 @@ def translate(
     ]
     arrays = [Array.row_major(ir.Buffer(n.size, r), n.shape) for n, r in zip(nodes, regions, strict=True)]
     inputs, outputs = arrays[: len(function.inputs)], arrays[len(function.inputs) :]
-    lowering = Lowering(b, function, cooperative=False, accumulates=True)
+    lowering = Lowering(b, function, cooperative=False, on_cpu=True)
     lowering.pool = DataPool(function, in_place)
 
     careful = with_log_products(function)
