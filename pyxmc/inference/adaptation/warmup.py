@@ -149,21 +149,21 @@ class WarmUp:
             choice = self._pooled_metric(window, ~behind)
             self._install(choice.metric, window, behind, stuck)
             self.nearly_normal = choice.nearly_normal
-            if until is None and not (climbing or behind.any()) and self._has_settled(window, old, choice):
+            at_rest = until is None and not (climbing or behind.any() or disagree(window))
+            if at_rest and self._has_settled(window, old, choice):
                 return
-            draws, first = 2 * draws, False
+            # A metric that already serves need not be refined on the way to a window that is long enough.
+            skips = first and at_rest and not has_long_trees(window) and self._is_short(2 * draws)
+            draws, first = (4 if skips else 2) * draws, False
+
+    def _is_short(self, draws: int) -> bool:
+        return draws < 2 * _FIRST_POOLED_WINDOW or draws * self.options.chains < _ENOUGH_POOLED_DRAWS
 
     def _has_settled(self, window: Window, old: Metric | None, choice: Choice) -> bool:
-        if disagree(window):
-            return False
         if choice.nearly_normal:
             return True
-        draws, new = window.draws, choice.metric
-        if (
-            old is None
-            or draws < 2 * _FIRST_POOLED_WINDOW
-            or draws * self.options.chains < _ENOUGH_POOLED_DRAWS
-        ):
+        new = choice.metric
+        if old is None or self._is_short(window.draws):
             return False
         # New directions fit the samples that they came from, so their gain alone could be noise.
         if np.abs(np.log(new.variance / old.variance)).max() < 1.0:
