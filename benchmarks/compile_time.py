@@ -44,10 +44,10 @@ MODELS: dict[str, Callable[[int], px.Model]] = {
 def cold_cache() -> Iterator[None]:
     """An empty cache on disk, and in memory no loaded code, no pipeline and no node of an earlier repeat."""
     from pyxmc.backends.native.function import load
-    from pyxmc.backends.vulkan.shader import _pipeline
+    from pyxmc.backends.vulkan.shader import build_pipeline
 
     load.cache_clear()
-    _pipeline.cache_clear()
+    build_pipeline.cache_clear()
     gc.collect()
     with tempfile.TemporaryDirectory() as folder, mock.patch.dict(os.environ, PYXMC_CACHE_DIR=folder):
         yield

@@ -1,4 +1,4 @@
-// The frame of every generated shader. A chain is one thread, or with WORKGROUP_PER_CHAIN one workgroup.
+// The frame of a fused shader. A chain is one thread, or with WORKGROUP_PER_CHAIN one workgroup.
 // The generator puts the version, the float controls and its #defines above this text.
 
 #extension GL_EXT_control_flow_attributes : require
@@ -17,28 +17,10 @@ layout(push_constant) uniform Dispatch {
 
 layout(std430, binding = 0) writeonly buffer Status { int status[]; };
 
-int chain;
-int lane;
-
-// Where element k of this chain is, when chains take turns to hold `block` elements. With a block of 1,
-// neighbouring threads touch neighbouring doubles.
-#define INTERLEAVED(k, block) (((uint(k) / (block)) * uint(dispatch.chains) + uint(chain)) * (block) + uint(k) % (block))
-
-void synchronise() {
-    groupMemoryBarrier();
-    barrier();
-}
-
+#include "common.glsl"
 #include "bits.glsl"
 #include "reductions.glsl"
 #include "program"
-
-// lavapipe silently cuts every loop short once an invocation has used up its iterations.
-bool loops_still_run() {
-    int value = dispatch.three;
-    [[dont_unroll]] for (int k = 0; k < dispatch.three; k++) value = value * value % 1009;
-    return value == 507;
-}
 
 void main() {
 #if WORKGROUP_PER_CHAIN

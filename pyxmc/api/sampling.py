@@ -78,7 +78,7 @@ def sample(
     rewrites
         Whether the model may be rewritten into a faster one with the same posterior.
     device, layout
-        For Vulkan: the device's index or part of its name; and "thread" or "workgroup" for each chain.
+        For Vulkan: the device's index or part of its name; and "thread", "workgroup" or "staged".
     progress
         Whether a run that lasts shows a progress bar.
 

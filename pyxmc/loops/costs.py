@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 from pyxmc.graph import Elementwise, Function, Node, Op, control, linalg, ops, structure
 from pyxmc.graph.contraction import CONTRACT
+from pyxmc.graph.reductions import CUMSUM
 from pyxmc.loops.elementary import EXPANSIONS
 
 _STEPS_OF_A_WHILE_LOOP = 4
@@ -16,6 +17,12 @@ _SERIAL_PENALTY = 8  # a loop's steps wait for each other, and leave the vector 
 def operation_count(function: Function) -> float:
     """About how many simple operations one call takes, leaving out what depends on data alone."""
     return sum(_operations(node) for node in function.order if node.args and not node.constant)
+
+
+def parallel_operation_count(function: Function) -> float:
+    """The part of `operation_count` that is outside loops and factorisations, whose steps wait for each other."""
+    serial = (control.SCAN, control.WHILE, control.CALLBACK, linalg.CHOLESKY, linalg.SOLVE_LOWER, CUMSUM)
+    return sum(_operations(n) for n in function.order if n.args and not n.constant and n.op not in serial)
 
 
 def _operations(node: Node) -> float:

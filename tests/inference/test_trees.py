@@ -13,6 +13,7 @@ COMPILED = [
     ("native", None),
     pytest.param("vulkan", "thread", marks=pytest.mark.vulkan),
     pytest.param("vulkan", "workgroup", marks=pytest.mark.vulkan),
+    pytest.param("vulkan", "staged", marks=pytest.mark.vulkan),
 ]
 
 

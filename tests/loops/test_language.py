@@ -82,7 +82,10 @@ def final_state(backend, layout=None):
     ("backend", "layout"),
     [
         ("native", None),
-        *(pytest.param("vulkan", name, marks=pytest.mark.vulkan) for name in ("thread", "workgroup")),
+        *(
+            pytest.param("vulkan", name, marks=pytest.mark.vulkan)
+            for name in ("thread", "workgroup", "staged")
+        ),
     ],
 )
 def test_a_lowered_kernel_does_what_python_does(backend, layout):

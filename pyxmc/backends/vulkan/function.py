@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import itertools
 import threading
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
 import numpy as np
 
 from pyxmc import graph
 from pyxmc.backends.vulkan.renderer import render
-from pyxmc.backends.vulkan.runtime import Device
+from pyxmc.backends.vulkan.runtime import Device, DeviceBuffer, DeviceInfo
 from pyxmc.backends.vulkan.shader import DATA_REGIONS, Generated, Shader, cut_short
 from pyxmc.backends.vulkan.target import Target
 from pyxmc.graph import Function, Node
@@ -19,8 +20,8 @@ from pyxmc.loops.builder import Builder
 from pyxmc.loops.lowering import Lowering
 from pyxmc.loops.storage import Array
 
-_INPUTS = ir.Region("inputs")
-_OUTPUTS = ir.Region("outputs", writable=True)
+INPUTS = ir.Region("inputs")
+OUTPUTS = ir.Region("outputs", writable=True)
 
 
 def _offsets(nodes: Sequence[Node]) -> list[int]:
@@ -33,30 +34,37 @@ def _arrays(nodes: Sequence[Node], region: ir.Region) -> list[Array]:
     return [Array.row_major(ir.Buffer(node.size, region, offset), node.shape) for node, offset in pairs]
 
 
-class VulkanFunction:
-    def __init__(self, function: Function, device: Device, target: Target) -> None:
-        def generate(prepared: Function) -> Generated:
-            b = Builder(shaders=True)
-            lowering = Lowering(b, prepared, target.cooperative)
-            lowering.run(_arrays(prepared.inputs, _INPUTS), _arrays(prepared.outputs, _OUTPUTS))
-            program = ir.Program((_INPUTS, _OUTPUTS, *DATA_REGIONS), b.body, b.constant(True, ir.BOOL))
-            return Generated(*render(program, target, {}), lowering.pool.placements)
+def packed_bytes(function: Function) -> list[int]:
+    """The sizes of the buffers of its inputs and of its outputs."""
+    return [8 * max(_offsets(nodes)[-1], 1) for nodes in (function.inputs, function.outputs)]
 
-        self._device, self._nodes, self._starts = device, function.outputs, _offsets(function.outputs)
-        self._inputs = device.allocate(8 * max(_offsets(function.inputs)[-1], 1))
-        self._outputs = device.allocate(8 * max(self._starts[-1], 1))
-        self._shader = Shader(
-            device, target, function, generate, "function", 1, [self._inputs, self._outputs]
-        )
+
+def lower_function(prepared: Function, cooperative: bool) -> Lowering:
+    lowering = Lowering(Builder(shaders=True), prepared, cooperative)
+    lowering.run(_arrays(prepared.inputs, INPUTS), _arrays(prepared.outputs, OUTPUTS))
+    return lowering
+
+
+class PackedFunction(ABC):
+    """A function whose inputs lie end to end in one buffer, and whose outputs do in another."""
+
+    def __init__(self, function: Function, inputs: DeviceBuffer, outputs: DeviceBuffer) -> None:
+        self._nodes, self._starts = function.outputs, _offsets(function.outputs)
+        self._inputs, self._outputs = inputs, outputs
         self._lock = threading.Lock()
+
+    @abstractmethod
+    def _run(self) -> None: ...
+
+    @abstractmethod
+    def source(self) -> str: ...
 
     def __call__(self, *arguments: np.ndarray) -> list[np.ndarray]:
         packed = np.concatenate([np.zeros(0), *map(np.ravel, arguments)])
         with self._lock:
             if packed.size:
                 self._inputs.write(packed)
-            if self._shader.dispatch() is None:
-                raise cut_short(self._device)
+            self._run()
             flat = self._outputs.read(0, max(self._starts[-1], 1))
         return [
             flat[start : start + node.size]
@@ -64,6 +72,23 @@ class VulkanFunction:
             .astype(bool if node.dtype is graph.BOOL else float)
             for node, start in zip(self._nodes, self._starts, strict=False)
         ]
+
+
+class FusedFunction(PackedFunction):
+    def __init__(self, function: Function, device: Device, info: DeviceInfo, target: Target) -> None:
+        def generate(prepared: Function) -> Generated:
+            lowering = lower_function(prepared, target.cooperative)
+            b = lowering.b
+            program = ir.Program((INPUTS, OUTPUTS, *DATA_REGIONS), b.body, b.constant(True, ir.BOOL))
+            return Generated(*render(program, target, {}), program.body, lowering.pool.placements)
+
+        self._device, self._layout = device, target.layout
+        self._shader = Shader(device, info, target, function, generate, "function", 1, packed_bytes(function))
+        super().__init__(function, *self._shader.given)
+
+    def _run(self) -> None:
+        if self._shader.dispatch() is None:
+            raise cut_short(self._device, self._layout)
 
     def source(self) -> str:
         """The GLSL."""

@@ -20,6 +20,10 @@ class Placement:
     shared_size: int = 0
     scratch_size: int = 0
 
+    @property
+    def private_bytes(self) -> int:
+        return 8 * sum(buffer.size for buffer in self.private)
+
 
 def place(body: ir.Block, cooperative: bool, shared_room: int) -> Placement:
     """`shared_room` is in elements."""

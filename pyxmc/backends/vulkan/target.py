@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pyxmc.backends.vulkan.runtime import DeviceInfo
 from pyxmc.backends.vulkan.runtime.arithmetic import float_controls
+from pyxmc.backends.vulkan.tuning import Tuning
 from pyxmc.errors import BackendError
 from pyxmc.graph import Function
+from pyxmc.loops.costs import operation_count, parallel_operation_count
+from pyxmc.loops.storage import data_nodes
 
-LAYOUTS = ("thread", "workgroup")
+LAYOUTS = ("thread", "workgroup", "staged")
+SUMS_AT_ONCE = 32  # that a workgroup adds up between two barriers
 
 _NVIDIA_WARP = 32
 _MOST_SHARED_BYTES = 32 * 1024  # more would leave room for too few workgroups on a multiprocessor
+_MOST_SUBGROUPS = 32  # that shaders/reductions.glsl can add
 _UNROLL_LIMIT = 1600
 _THREADS_TO_FILL_A_GPU = 2**16
 
@@ -30,7 +35,7 @@ class Target:
 
     @property
     def cooperative(self) -> bool:
-        return self.layout == "workgroup"
+        return self.layout != "thread"
 
     @property
     def block(self) -> int:
@@ -41,30 +46,76 @@ class Target:
     def most_subgroups(self) -> int:
         return max(1, self.threads // self.narrowest_subgroup) if self.narrowest_subgroup else 0
 
+    @property
+    def shared_room(self) -> int:
+        """The doubles of shared memory that the reductions leave for temporaries."""
+        return (self.shared_bytes - self.shared_bytes_with(0)) // 8
+
+    def shared_bytes_with(self, temporaries: int) -> int:
+        return 8 * (temporaries + self.threads + SUMS_AT_ONCE * self.most_subgroups) * self.cooperative
+
+    def for_loops_of(self, longest: int) -> Target:
+        """With no more threads than a loop of this length can use."""
+        return replace(self, threads=min(self.threads, max(_NVIDIA_WARP, 1 << (longest.bit_length() - 1))))
+
     def workgroups(self, chains: int) -> int:
         return chains if self.cooperative else -(-chains // self.threads)
 
 
-def choose_target(info: DeviceInfo, function: Function, chains: int, layout: str | None) -> Target:
-    """A workgroup for each chain if its loops are long enough to share, and chains alone leave the GPU idle."""
-    if layout is not None and layout not in LAYOUTS:
-        raise BackendError(f"layout is {layout!r}. Choose one of {', '.join(map(repr, LAYOUTS))}.")
+def suits_stages(info: DeviceInfo, function: Function, chains: int, tuning: Tuning) -> bool:
+    """Whether spreading each gradient over the GPU, or sharing reads between chains, pays for the dispatches."""
+    parallel = parallel_operation_count(function)
+    if info.software or parallel < tuning.least_operations or 2 * parallel < operation_count(function):
+        return False
+    data = 8 * sum(node.size for node in data_nodes(function))
+    return chains < tuning.chains_to_fill_a_gpu or data > tuning.cached_data_bytes
+
+
+def choose_layout(
+    info: DeviceInfo, function: Function, chains: int, layout: str | None, tuning: Tuning
+) -> str:
+    """Short of stages, a workgroup for each chain if its loops are long, and chains alone leave the GPU idle."""
+    if layout is not None:
+        if layout not in LAYOUTS:
+            raise BackendError(f"layout is {layout!r}. Choose one of {', '.join(map(repr, LAYOUTS))}.")
+        return layout
+    if suits_stages(info, function, chains, tuning):
+        return "staged"
+    # A software driver gains nothing from sharing a loop, except that each thread counts fewer iterations.
+    least = 2048 if info.software else 48 if chains < 2048 else 512
+    return "workgroup" if _longest_axis(function) >= least else "thread"
+
+
+def fused_target(info: DeviceInfo, function: Function, chains: int, layout: str) -> Target:
+    if layout == "thread":
+        return _target(info, layout, chains, _NVIDIA_WARP)
     longest = _longest_axis(function)
-    if layout is None:
-        # A software driver gains nothing from sharing a loop, except that each thread counts fewer iterations.
-        least = 2048 if info.software else 48 if chains < 2048 else 512
-        layout = "workgroup" if longest >= least else "thread"
-    threads = _NVIDIA_WARP
-    if layout == "workgroup":
-        most = min(info.max_workgroup_size, 64 if info.software and longest < 2**16 else 256)
-        while threads * 2 <= most and threads * 2 <= longest and threads * chains < _THREADS_TO_FILL_A_GPU:
-            threads *= 2
+    return _target(info, layout, chains, 64 if info.software and longest < 2**16 else 256).for_loops_of(
+        longest
+    )
+
+
+def staged_target(info: DeviceInfo, chains: int, tuning: Tuning) -> Target:
+    """The largest workgroup that a chain may have."""
+    return _target(
+        info, "staged", chains, min(tuning.chain_threads, 64) if info.software else tuning.chain_threads
+    )
+
+
+def _target(info: DeviceInfo, layout: str, chains: int, most_threads: int) -> Target:
     # Only Intel's subgroups vary from shader to shader, and they are at least 8 wide.
     narrowest = min(info.subgroup_size, _NVIDIA_WARP if "nvidia" in info.driver.lower() else 8)
+    narrowest = narrowest if info.subgroup_arithmetic and narrowest >= 8 else 0
+    threads, most = (
+        _NVIDIA_WARP,
+        min(most_threads, info.max_workgroup_size, _MOST_SUBGROUPS * (narrowest or 8)),
+    )
+    while threads * 2 <= most and threads * chains < _THREADS_TO_FILL_A_GPU:
+        threads *= 2
     return Target(
         layout,
         threads,
-        narrowest if info.subgroup_arithmetic and narrowest >= 8 else 0,
+        narrowest,
         min(info.max_shared_bytes, _MOST_SHARED_BYTES),
         float_controls(info),
         0 if info.software else _UNROLL_LIMIT,  # lavapipe's compile time grows with the square of the code

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 import pyxmc as px
+from pyxmc import graph
 from pyxmc.backends import ChainPlan, get_backend
 from pyxmc.backends.vulkan import chains as vulkan_chains
 from pyxmc.backends.vulkan.backend import VulkanBackend
@@ -22,7 +23,7 @@ from tests.inference.cases import CASES, DIM, LEVELS, RANK
 pytestmark = [pytest.mark.vulkan, pytest.mark.filterwarnings("ignore::pyxmc.ConvergenceWarning")]
 
 
-@pytest.fixture(scope="module", params=["thread", "workgroup"])
+@pytest.fixture(scope="module", params=["thread", "workgroup", "staged"])
 def fused(request):
     sizes = {"dim": DIM, "levels": LEVELS, "rank": RANK}
     plan = ChainPlan(NUTS, CASES["round"][0].function(), 3, sizes, 1, layout=request.param)
@@ -61,13 +62,15 @@ def lavapipe():
         pytest.skip("Only lavapipe limits loops.")
 
 
-def test_an_evaluation_that_lavapipe_cuts_short_is_an_error_and_the_advice_works(lavapipe):
-    X, y = models.logistic_data(70_000, columns=2)
-    x = np.array([0.1, -0.2, 0.3])
-    with pytest.raises(px.BackendError, match=r"loop iterations.*layout='workgroup'"):
-        px.compile(models.logistic(X, y), backend=VulkanBackend(layout="thread")).logp_and_grad(x)
-    found = px.compile(models.logistic(X, y), backend=VulkanBackend(layout="workgroup")).logp_and_grad(x)
-    models.assert_same_density(found, models.logistic_by_hand(X, y, x))
+@pytest.mark.parametrize("layout", ["thread", "staged"])
+def test_an_evaluation_that_lavapipe_cuts_short_is_an_error(lavapipe, layout):
+    """No check before compiling can know how long this loop is."""
+    limit = graph.placeholder(())
+    (count,) = graph.while_loop(lambda c: c[0] < limit, lambda c: [c[0] + 1.0], [graph.literal(0.0)])
+    counted = VulkanBackend(layout=layout).compile(graph.Function((limit,), (count,)))
+    with pytest.raises(px.BackendError, match="65,000 loop iterations"):
+        counted(np.array(70_000.0))
+    assert counted(np.array(7_000.0)) == [7_000]
 
 
 @pytest.mark.parametrize(("layout", "draws"), [("thread", 5), ("workgroup", 45)])

@@ -63,12 +63,18 @@ class Connection:
         # The package's wrappers take several microseconds each, so this path calls the library directly.
         lib, commands = vk.lib, self._commands
         self._interrupted = True
+        check(lib.vkBeginCommandBuffer(commands, self._begin))
+        self.after_earlier_work(commands)
+        record(commands)
+        check(lib.vkEndCommandBuffer(commands))
+        self.execute(self._submission)
+
+    def execute(self, submission: Any) -> None:
+        """Run the recorded commands of a VkSubmitInfo, and wait. Needs `exclusive`."""
+        lib = vk.lib
+        self._interrupted = True
         try:
-            check(lib.vkBeginCommandBuffer(commands, self._begin))
-            self._after_earlier_work(commands)
-            record(commands)
-            check(lib.vkEndCommandBuffer(commands))
-            check(lib.vkQueueSubmit(self._queue, 1, self._submission, self._fence[0]))
+            check(lib.vkQueueSubmit(self._queue, 1, submission, self._fence[0]))
             check(lib.vkWaitForFences(self.handle, 1, self._fence, True, _FOREVER))
             check(lib.vkResetFences(self.handle, 1, self._fence))
         except BaseException:
@@ -81,6 +87,19 @@ class Connection:
         handle = getattr(vk, f"vkCreate{kind}")(self.handle, settings, None)
         cleanup.callback(getattr(vk, f"vkDestroy{kind}"), self.handle, handle, None)
         return handle
+
+    def new_commands(self, cleanup: ExitStack) -> Handle:
+        """A command buffer, which `cleanup` frees."""
+        pool_settings = vk.VkCommandPoolCreateInfo(
+            flags=vk.VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT,
+            queueFamilyIndex=self.physical.queue_family,
+        )
+        request = vk.VkCommandBufferAllocateInfo(
+            commandPool=self.create("CommandPool", pool_settings, cleanup),
+            level=vk.VK_COMMAND_BUFFER_LEVEL_PRIMARY,
+            commandBufferCount=1,
+        )
+        return vk.vkAllocateCommandBuffers(self.handle, request)[0]
 
     def adopt(self, owner: object, cleanup: ExitStack) -> weakref.finalize:
         """Take over `cleanup`, to run it when the result is called, `owner` is collected, or we close."""
@@ -132,24 +151,15 @@ class Connection:
             self._resources.pop(self._released.popleft()).close()
 
     def _prepare_submissions(self, cleanup: ExitStack) -> None:
-        family = self.physical.queue_family
-        self._queue = vk.vkGetDeviceQueue(self.handle, family, 0)
-        pool_settings = vk.VkCommandPoolCreateInfo(
-            flags=vk.VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT, queueFamilyIndex=family
-        )
-        request = vk.VkCommandBufferAllocateInfo(
-            commandPool=self.create("CommandPool", pool_settings, cleanup),
-            level=vk.VK_COMMAND_BUFFER_LEVEL_PRIMARY,
-            commandBufferCount=1,
-        )
-        self._commands = vk.vkAllocateCommandBuffers(self.handle, request)[0]
+        self._queue = vk.vkGetDeviceQueue(self.handle, self.physical.queue_family, 0)
+        self._commands = self.new_commands(cleanup)
         self._fence = vk.ffi.new("VkFence[]", [self.create("Fence", vk.VkFenceCreateInfo(), cleanup)])
         begin = vk.VkCommandBufferBeginInfo(flags=vk.VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT)
         self._begin = vk.ffi.new("VkCommandBufferBeginInfo*", begin)
         self._submission_settings = vk.VkSubmitInfo(pCommandBuffers=[self._commands])
         self._submission = vk.ffi.addressof(self._submission_settings)
         # Waiting on the fence orders the submissions, but does not make one's writes visible to the next.
-        self._after_earlier_work = barrier_after_writes(
+        self.after_earlier_work = barrier_after_writes(
             vk.VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | vk.VK_PIPELINE_STAGE_TRANSFER_BIT,
             vk.VK_ACCESS_SHADER_READ_BIT
             | vk.VK_ACCESS_SHADER_WRITE_BIT

@@ -1,6 +1,7 @@
 """An opened device."""
 
 import gc
+from collections.abc import Sequence
 
 from pyxmc.backends.vulkan.runtime import arithmetic
 from pyxmc.backends.vulkan.runtime.buffer import DeviceBuffer
@@ -8,6 +9,7 @@ from pyxmc.backends.vulkan.runtime.connection import Connection
 from pyxmc.backends.vulkan.runtime.memory import Memory
 from pyxmc.backends.vulkan.runtime.physical import PhysicalDevice
 from pyxmc.backends.vulkan.runtime.pipeline import Pipeline
+from pyxmc.backends.vulkan.runtime.recording import Dispatch, Recording
 
 
 class Device:
@@ -28,15 +30,24 @@ class Device:
         """The size of all buffers that have not been freed."""
         return self._memory.allocated_bytes
 
+    def available_bytes(self, wanted: int, capacity: int) -> int:
+        """What is left of `capacity`, after collecting garbage if it would be less than `wanted`."""
+        if wanted > capacity - self.allocated_bytes:
+            gc.collect()  # Python does not feel the device's memory run short.
+        return max(0, capacity - self.allocated_bytes)
+
     def allocate(self, nbytes: int) -> DeviceBuffer:
         """A storage buffer of zeros. BackendError if it is too large for a binding or for the memory."""
-        if nbytes > self.info.memory_bytes - self.allocated_bytes:
-            gc.collect()  # Python does not feel the device's memory run short.
+        self.available_bytes(nbytes, self.info.memory_bytes)
         return DeviceBuffer(self._memory, nbytes)
 
     def pipeline(self, spirv: bytes, bindings: int, push_bytes: int) -> Pipeline:
         """Compile a compute shader for this device. BackendError if the device refuses it."""
         return Pipeline(self.connection, spirv, bindings, push_bytes)
+
+    def record(self, dispatches: Sequence[Dispatch], buffers: Sequence[DeviceBuffer]) -> Recording:
+        """Dispatches that can be run again and again for the price of one submission."""
+        return Recording(self.connection, dispatches, buffers)
 
     def self_test(self) -> None:
         """Raise BackendError unless the device's f64 arithmetic is sound. A pass is remembered."""

@@ -1,0 +1,69 @@
+"""Chains in the staged layout."""
+
+from __future__ import annotations
+
+import time
+
+from pyxmc.backends.kernel_key import kernel_key
+from pyxmc.backends.protocol import ChainPlan
+from pyxmc.backends.vulkan.runtime import Device, DeviceInfo, Recording
+from pyxmc.backends.vulkan.staged.banks import DATA_BANK
+from pyxmc.backends.vulkan.staged.machine import Machine
+from pyxmc.backends.vulkan.staged.program import StagedProgram
+from pyxmc.backends.vulkan.staged.ticks import CONTROL_SIZE, DISPATCHES, FINISHED, stage_tick
+from pyxmc.backends.vulkan.state import DeviceState, state_bytes
+from pyxmc.errors import BackendError
+
+_SECONDS_A_SUBMISSION = 0.1  # desktop drivers kill one after about 2 s
+_GROWTH = 4  # of the ticks from one submission to the next. Each length is recorded once.
+_MOST_DISPATCHES = 4096
+
+
+class StagedChains(DeviceState):
+    layout = "staged"
+
+    def __init__(self, plan: ChainPlan, device: Device, info: DeviceInfo, machine: Machine) -> None:
+        self.device = info.name
+        state, _, trace = state_bytes(plan, machine.target.block)
+        self._program = program = StagedProgram(
+            device,
+            info,
+            machine,
+            plan.density,
+            lambda function: stage_tick(plan, machine, function),
+            f"{kernel_key(plan.kernel)} {dict(plan.sizes)}",
+            [state, trace],
+        )
+        super().__init__(
+            plan, machine.target.block, program.buffers[0], program.banks[DATA_BANK], program.buffers[1]
+        )
+        self.source = program.source
+        self._most_ticks = min(machine.tuning.most_ticks, _MOST_DISPATCHES // program.stages)
+        self._recordings: dict[int, Recording] = {}
+        self._ticks, self._dispatches = 1, 0
+
+    def run(self) -> bool:
+        self._send_settings()
+        ticks, program = self._ticks, self._program
+        if ticks not in self._recordings:
+            tick = [(number, 1) for number in range(program.stages)]
+            self._recordings[ticks] = program.record([*tick * ticks, (0, 0)])
+        start = time.perf_counter()
+        self._recordings[ticks].run()
+        seconds = time.perf_counter() - start
+        self._dispatches += ticks + 1
+        control = program.read_control(CONTROL_SIZE * self._plan.chains).reshape(-1, CONTROL_SIZE)
+        if (control[:, DISPATCHES] != self._dispatches).any():
+            raise BackendError(f"{self.device} did not run every dispatch that it was given.")
+        finished = bool(control[:, FINISHED].all())
+        if finished:
+            self._ticks = 1  # the next stretch may be short, and a tick costs its dispatches even if idle
+        elif seconds > 2 * _SECONDS_A_SUBMISSION:
+            self._ticks = max(1, ticks // _GROWTH)
+        elif seconds * _GROWTH < _SECONDS_A_SUBMISSION and ticks * _GROWTH <= self._most_ticks:
+            self._ticks = ticks * _GROWTH
+        return finished
+
+    def close(self) -> None:
+        self._recordings.clear()
+        self._program.free()

@@ -1,0 +1,127 @@
+"""A staged program on a device: compiled, with its data, and ready to submit."""
+
+from __future__ import annotations
+
+import itertools
+import os
+import struct
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from pyxmc import graph
+from pyxmc.backends.cache import Entry, cache_key, cached
+from pyxmc.backends.vulkan.fitting import Needs, require_fit
+from pyxmc.backends.vulkan.runtime import Device, DeviceInfo, Dispatch, Recording, compile_glsl
+from pyxmc.backends.vulkan.shader import build_pipeline, cut_short, prepare_for_gpu
+from pyxmc.backends.vulkan.staged.banks import WORK_BANK
+from pyxmc.backends.vulkan.staged.machine import Machine
+from pyxmc.backends.vulkan.staged.shaders import Rendered, Renderer, Staged
+from pyxmc.backends.vulkan.staged.sums import shorten_sums
+from pyxmc.graph import Function
+from pyxmc.loops import ir
+from pyxmc.loops.storage import pack_data
+
+_PUSH = struct.Struct("4i")
+
+
+class StagedProgram:
+    """`stage` lowers the prepared function. `role` is all else that it depends on, for the cache's key.
+
+    `given` has the bytes of the buffers of its regions.
+    """
+
+    def __init__(
+        self,
+        device: Device,
+        info: DeviceInfo,
+        machine: Machine,
+        function: Function,
+        stage: Callable[[Function], Staged],
+        role: str,
+        given: list[int],
+    ) -> None:
+        self._device, self._info, self._machine, self._stage = device, info, machine, stage
+        self._function = shorten_sums(prepare_for_gpu(function, cooperative=True), machine.tuning)
+        key = cache_key("vulkan staged", role, repr(machine), graph.listing(self._function))
+        entry = cached(key, lambda: self._build(given))
+        self._facts, needs = entry.metadata, Needs(**entry.metadata["needs"])
+        require_fit(needs, given, info, device)
+        ends = itertools.accumulate(self._facts["lengths"], initial=0)
+        self._pipelines = [
+            build_pipeline(device, entry.code[start:stop], len(given) + len(needs.buffers), _PUSH.size)
+            for start, stop in itertools.pairwise(ends)
+        ]
+        self.buffers = [device.allocate(nbytes) for nbytes in (*given, *needs.buffers)]
+        self.banks = self.buffers[len(given) :]
+        self._upload(self._facts["data"])
+
+    def _render(self) -> tuple[Staged, Renderer, list[Rendered]]:
+        staged = self._stage(self._function)
+        renderer = Renderer(staged, self._machine)
+        return staged, renderer, [renderer.render(stage) for stage in staged.stages]
+
+    def _build(self, given: list[int]) -> Entry:
+        staged, renderer, shaders = self._render()
+        needs = Needs(
+            renderer.banks.sizes,
+            _PUSH.size,
+            max(shader.shared_bytes for shader in shaders),
+            max(shader.private_bytes for shader in shaders),
+            workgroups=1,  # a stage can be any number of dispatches
+            # Nothing else could run a long serial loop, and a GPU that drives no screen has no time limit.
+            iterations=max(shader.iterations for shader in shaders) if self._info.software else 0,
+        )
+        require_fit(needs, given, self._info, self._device)
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            modules = list(pool.map(compile_glsl, [shader.source for shader in shaders]))
+        facts = {
+            "needs": asdict(needs),
+            "lengths": list(map(len, modules)),
+            "workgroups": [shader.workgroups for shader in shaders],
+            "data": renderer.data,
+            "control": renderer.banks.addresses[staged.control].start if staged.control else 1,
+        }
+        return Entry(b"".join(modules), facts)
+
+    def _upload(self, data: list[list[Any]]) -> None:
+        """Each bank has one run of constants and one of indices."""
+        for (bank, name), run in itertools.groupby(data, key=lambda row: (row[0], row[2])):
+            rows = list(run)
+            first, region = rows[0][4], ir.INDICES if name == ir.INDICES.name else ir.CONSTANTS
+            packed = pack_data(self._function, [[*row[1:4], row[4] - first] for row in rows], region)
+            self.banks[bank].write(packed, first * packed.itemsize)
+
+    @property
+    def stages(self) -> int:
+        return len(self._pipelines)
+
+    def record(self, steps: Sequence[tuple[int, int]]) -> Recording:
+        """A submission of stages, each given by its number and its push constant `ticks`."""
+        most, dispatches = self._info.max_workgroups, []
+        for number, ticks in steps:
+            workgroups = self._facts["workgroups"][number]
+            for first in range(0, workgroups, most):
+                push = _PUSH.pack(self._machine.chains, first, ticks, 3)
+                dispatches.append(Dispatch(self._pipelines[number], push, min(most, workgroups - first)))
+        return self._device.record(dispatches, self.buffers)
+
+    def read_control(self, count: int) -> np.ndarray:
+        """The first elements of the control buffer. BackendError if a loop has been cut short."""
+        start = self._facts["control"]
+        words = self.banks[WORK_BANK].read(0, start + count)
+        if words[0]:
+            self.banks[WORK_BANK].write(np.zeros(1))
+            raise cut_short(self._device, "staged")
+        return words[start:]
+
+    def source(self) -> str:
+        """The GLSL of each stage in turn."""
+        return "\n".join(f"// Stage {k}\n{shader.source}" for k, shader in enumerate(self._render()[2]))
+
+    def free(self) -> None:
+        for buffer in self.buffers:
+            buffer.free()

@@ -1,0 +1,169 @@
+"""The bodies of narrow and wide stages as GLSL."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import batched
+
+from pyxmc.backends.vulkan.placement import Placement
+from pyxmc.backends.vulkan.renderer import name_routines
+from pyxmc.backends.vulkan.staged import dataflow
+from pyxmc.backends.vulkan.staged.banks import Banks
+from pyxmc.backends.vulkan.staged.grid import Grid
+from pyxmc.backends.vulkan.staged.lookahead import read_ahead
+from pyxmc.backends.vulkan.staged.machine import Machine
+from pyxmc.backends.vulkan.target import Target
+from pyxmc.backends.vulkan.writer import Writer, inlined_size
+from pyxmc.loops import ir
+from pyxmc.loops.ir import Buffer, Value
+
+_MOST_READ_AHEAD = 24  # doubles, each of which holds two registers while it waits
+_LONGEST_REPEATED_BODY = 200  # statements
+
+
+@dataclass(frozen=True)
+class Memory:
+    """Where a staged program's buffers are. The banks have the bindings from `first_bank` on."""
+
+    bindings: Mapping[ir.Region, int]
+    blocks: Mapping[ir.Region, int]
+    banks: Banks
+    first_bank: int
+
+
+class StageWriter(Writer):
+    def __init__(
+        self, target: Target, body: ir.Block, placement: Placement, memory: Memory, machine: Machine
+    ) -> None:
+        super().__init__(target, name_routines(body), placement, memory.blocks)
+        self.memory, self.machine = memory, machine
+        self.bindings: dict[ir.Region, int] = {}  # of the regions that the text names
+        self._written = {access.buffer for access in dataflow.accesses(body) if access.writes}
+
+    def element(self, buffer: Buffer, index: Value) -> str:
+        if self.memory.banks.address(buffer) is not None:
+            return self.in_bank(buffer, self.use(index), buffer in self._written)
+        if buffer.region is not None:
+            self.bindings[buffer.region] = self.memory.bindings[buffer.region]
+        return super().element(buffer, index)
+
+    def in_bank(self, buffer: Buffer, index: str, written: bool) -> str:
+        """What a shader does not write it reads through a read-only view, which a driver may cache and reorder."""
+        address = self.memory.banks.address(buffer)
+        assert address is not None
+        type = buffer.region.type if buffer.region else ir.F64
+        name = "work" if written else "numbers" if type is ir.F64 else "indices"
+        view = ir.Region(f"{name}{address.bank}", writable=written, type=type)
+        self.bindings[view] = self.memory.first_bank + address.bank
+        return f"{view.name}_[{address.element(index)}]"
+
+
+class NarrowWriter(StageWriter):
+    def _spread(self, loop: ir.Parallel) -> Iterator[ir.Block]:
+        """A thread reads for several of its iterations, and only then computes them."""
+        leading, extent = read_ahead(loop), loop.extent.number or 0
+        early, late = loop.body[:leading], loop.body[leading:]
+        reads = sum(1 for _ in dataflow.accesses(early))
+        count = min(
+            self.machine.tuning.elements_at_once,
+            -(-extent // self.target.threads),
+            _MOST_READ_AHEAD // reads if reads and inlined_size(loop.body) <= _LONGEST_REPEATED_BODY else 1,
+        )
+        if count < 2:
+            yield from super()._spread(loop)
+            return
+        names = {value: self.name(value) for value in (loop.index, *early)}
+        self._in_spread_loop = True
+        with self.braces(f"for (int first = lane; first < {extent}; first += {count} * THREADS)"):
+            for turn in range(count):
+                self.names.update({value: f"{name}_{turn}" for value, name in names.items()})
+                self.line(f"int {self.names[loop.index]} = min(first + {turn} * THREADS, {extent - 1});")
+                self.block(early)
+            for turn in range(count):
+                self.names.update({value: f"{name}_{turn}" for value, name in names.items()})
+                with self.braces(f"if (first + {turn} * THREADS < {extent})"):
+                    yield late
+        self._in_spread_loop = False
+
+
+class WideWriter(StageWriter):
+    shared_size = 1  # the doubles of `nearby`
+    _grid: Grid
+
+    def loops(self, grids: Sequence[Grid], preludes: Sequence[ir.Block]) -> None:
+        """The function that the frame calls. Each loop has a range of the workgroups."""
+        first = 0
+        with self.braces("void program(int workgroup)"):
+            for self._grid, prelude in zip(grids, preludes, strict=True):
+                stop = first + self._grid.workgroups
+                with self.braces(f"{'else ' * bool(first)}if (workgroup < {stop})"):
+                    self.line(f"int block = (workgroup - {first}) / {self._grid.slices};")
+                    self.line(f"int slice = (workgroup - {first}) % {self._grid.slices};")
+                    self.block(prelude)
+                    self.begin_reductions(self._grid.loop)
+                    self._block_of_rows()
+                    self._leave_shares()
+                first = stop
+
+    def _block_of_rows(self) -> None:
+        grid = self._grid
+        self.line(
+            f"int start = block * {grid.rows}, end = min(start + {grid.rows}, {grid.loop.extent.number});"
+        )
+        if not grid.columns:
+            self._rows("end")
+            return
+        self.shared_size = max(self.shared_size, len(grid.columns) * grid.tile_rows)
+        with self.braces(f"for (; start < end; start += {grid.tile_rows})"):
+            self.line(f"int stop = min(start + {grid.tile_rows}, end);")
+            with self.braces("for (int row = start + thread; row < stop; row += THREADS)"):
+                for column, (buffer, offset) in enumerate(grid.columns):
+                    self.line(
+                        f"{self._in_tile(column, 'row')} = {self.in_bank(buffer, f'{offset} + row', False)};"
+                    )
+            self.line("synchronise();")
+            self._rows("stop")
+            self.line("synchronise();")
+
+    def _rows(self, stop: str) -> None:
+        loop = self._grid.loop
+        row = self.name(loop.index)
+        with self.braces(f"if (awake) for (int {row} = start + lane; {row} < {stop}; {row} += ROW_LANES)"):
+            self.block(loop.body)
+            self.accumulate(loop)
+
+    def _in_tile(self, column: int, row: str) -> str:
+        return f"nearby[{column * self._grid.tile_rows} + {row} - start]"
+
+    def element(self, buffer: Buffer, index: Value) -> str:
+        row, columns = self._grid.loop.index, self._grid.columns
+        if (column := (buffer, dataflow.offset_from(row, index))) in columns:
+            return self._in_tile(columns.index(column), self.names[row])
+        return super().element(buffer, index)
+
+    def _counted(self, counter: Value, start: Value, stop: Value, body: ir.Block) -> Iterator[ir.Block]:
+        if not any(inner.counter is counter for inner in self._grid.sliced):
+            yield from super()._counted(counter, start, stop, body)
+            return
+        name, step = self.name(counter), self._grid.slices
+        with self.braces(
+            f"for (int {name} = {self.use(start)} + slice; {name} < {stop.number}; {name} += {step})"
+        ):
+            yield body
+
+    def _leave_shares(self) -> None:
+        """Reduce over the threads of each chain, in a tree of fixed shape."""
+        grid, threads = self._grid, self.target.threads
+        at_once = min(self.machine.tuning.sums_at_once, (self.target.shared_bytes - 8) // (8 * threads))
+        for kind in ("sum", "max"):
+            chosen = [(k, part) for k, part in enumerate(grid.loop.reductions) if part.kind == kind]
+            for batch in batched(chosen, at_once):
+                self.shared_size = max(self.shared_size, len(batch) * threads)
+                for slot, (_, reduction) in enumerate(batch):
+                    self.line(f"nearby[{slot * threads} + thread] = {self.use(reduction.result)};")
+                self.line(f"fold({len(batch)}, {str(kind == 'max').lower()});")
+                with self.braces("if (awake && lane == 0)"):
+                    for slot, (k, _) in enumerate(batch):
+                        share = self.in_bank(grid.shares, f"{k * grid.blocks} + block", True)
+                        self.line(f"{share} = nearby[{slot * threads} + thread];")

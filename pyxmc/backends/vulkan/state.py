@@ -1,0 +1,85 @@
+"""The chains' state in a device's memory."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from pyxmc.backends.protocol import ChainPlan
+from pyxmc.backends.vulkan.runtime import DeviceBuffer
+from pyxmc.loops import ir
+from pyxmc.loops.kernel_lowering import SETTINGS
+from pyxmc.loops.records import HostRecords, fields_of, offsets_of, round_up
+from pyxmc.loops.storage import Array
+
+
+def state_bytes(plan: ChainPlan, block: int) -> list[int]:
+    """The sizes of the buffers of the chains, the settings and the trace."""
+    chain, settings = (
+        offsets_of(record, plan.sizes)[1] for record in (plan.kernel.chain, plan.kernel.settings)
+    )
+    trace = plan.trace_rows * (plan.kernel.trace_prefix + plan.sizes["dim"])
+    return [8 * plan.chains * round_up(chain, block), 8 * settings, 8 * plan.chains * trace]
+
+
+def shared_inputs(plan: ChainPlan) -> list[Array]:
+    """The vectors of the settings that the density takes after the point."""
+    dim, (offsets, _) = plan.sizes["dim"], offsets_of(plan.kernel.settings, plan.sizes)
+    return [Array.row_major(ir.Buffer(dim, SETTINGS, offsets[name]), (dim,)) for name in plan.shared]
+
+
+class DeviceState:
+    """The part of the `Chains` protocol that reads and writes. Chains take turns to hold `block` elements."""
+
+    def __init__(
+        self, plan: ChainPlan, block: int, state: DeviceBuffer, shared: DeviceBuffer, trace: DeviceBuffer
+    ) -> None:
+        self._plan, self._block = plan, block
+        self._state, self._shared, self._trace = state, shared, trace
+        self._offsets, _ = offsets_of(plan.kernel.chain, plan.sizes)
+        self._settings = HostRecords(plan.kernel.settings, plan.sizes, 1)
+        self._stale = 0  # elements at the start of the settings that the device has not seen
+        self._width = plan.kernel.trace_prefix + plan.sizes["dim"]
+
+    def _send_settings(self) -> None:
+        if self._stale:
+            self._shared.write(self._settings.memory[0, : self._stale])
+            self._stale = 0
+
+    def configure(self, **settings: Any) -> None:
+        for name, value in settings.items():
+            field = self._settings.field(name)
+            field[...] = value
+            self._stale = max(self._stale, self._settings.offsets[name] + field.size)
+
+    def _span(self, field: str) -> tuple[tuple[int, ...], int, int, slice]:
+        """A field's shape, the first and the count of the blocks that hold it, and its place in those."""
+        shape = tuple(self._plan.sizes[axis] for axis in fields_of(self._plan.kernel.chain)[field].axes)
+        first, start = divmod(self._offsets[field], self._block)
+        stop = start + math.prod(shape)
+        return shape, first, -(-stop // self._block), slice(start, stop)
+
+    def _download(self, first: int, count: int) -> np.ndarray:
+        chains, stride = self._plan.chains, self._plan.chains * self._block
+        blocks = self._state.read(8 * first * stride, count * stride).reshape(count, chains, self._block)
+        return np.array(blocks.transpose(1, 0, 2), order="C").reshape(chains, -1)
+
+    def read(self, field: str) -> np.ndarray:
+        shape, first, count, place = self._span(field)
+        return np.ascontiguousarray(self._download(first, count)[:, place]).reshape(-1, *shape)
+
+    def write(self, **fields: Any) -> None:
+        chains = self._plan.chains
+        for field, value in fields.items():
+            shape, first, count, place = self._span(field)
+            rows = self._download(first, count) if self._block > 1 else np.empty((chains, count))
+            rows[:, place] = np.broadcast_to(value, (chains, *shape)).reshape(chains, -1)
+            blocks = np.ascontiguousarray(rows.reshape(chains, count, self._block).transpose(1, 0, 2))
+            self._state.write(blocks, 8 * first * chains * self._block)
+
+    def trace(self, rows: int) -> np.ndarray:
+        shape = (rows, self._plan.chains, self._width)
+        values = self._trace.read(0, math.prod(shape)) if rows else np.zeros(0)
+        return values.reshape(shape).transpose(1, 0, 2)

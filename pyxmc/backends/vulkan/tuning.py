@@ -1,0 +1,36 @@
+"""The constants of the staged layout, and of the choice of it. They change speed and rounding, nothing else."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """The defaults suit a GPU of about 130 multiprocessors, on which a dispatch costs 2 to 3 µs."""
+
+    # The layout is chosen if a gradient has this many operations outside its serial loops,
+    least_operations: int = 2**20
+    # unless there are chains enough to fill the GPU, and the data fit in a multiprocessor's cache.
+    chains_to_fill_a_gpu: int = 512
+    cached_data_bytes: int = 2**18
+
+    # Wide stages, in which a loop runs over the whole GPU.
+    least_wide_work: int = 2**18  # instructions for one chain. A shorter loop stays in the chain's workgroup.
+    threads: int = 128  # in a workgroup: a power of two
+    workgroups: int = 1056  # to aim for, over all chains
+    chain_lanes: int = 32  # the most chains that share a workgroup, and so its reads of the data
+    sums_a_row: int = 3  # a thread takes one row more for this many sums, to pay for adding them up
+    least_lanes_to_tile: int = 8  # chains in a workgroup, from which the data pass through shared memory
+    tile_bytes: int = 32 * 1024
+    sums_at_once: int = 16  # that a workgroup adds up together
+    piece: int = 16  # the terms of a scatter that one thread adds
+    longest_serial_sum: int = 256  # a longer sum by one thread is cut up, if threads are idle
+
+    # Narrow stages, in which a chain has one workgroup.
+    chain_threads: int = 512  # at most
+    elements_at_once: int = 4  # of a long vector, that a thread reads before it waits for any
+
+    # The host.
+    most_statements: int = 20_000  # of the density in one shader, where it can be cut
+    most_ticks: int = 256  # in one submission

@@ -1,0 +1,70 @@
+"""Whole fits in the staged layout, and the choice of it."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import pyxmc as px
+from pyxmc.backends.vulkan.runtime import Recording
+from pyxmc.backends.vulkan.target import choose_layout
+from pyxmc.backends.vulkan.tuning import Tuning
+from tests.backends import models
+from tests.backends.vulkan.devices import backend, density_of
+from tests.inference.cases import CASES
+
+pytestmark = [pytest.mark.vulkan, pytest.mark.filterwarnings("ignore::pyxmc.ConvergenceWarning")]
+
+
+def fit(draws, **tuning):
+    model, on = models.regression(*models.regression_data()), backend(least_wide_work=0, threads=32, **tuning)
+    return px.sample(model, draws, seed=1, backend=on, layout="staged", rewrites=False, progress=False)
+
+
+def test_a_fit_finds_the_posterior_and_records_its_layout():
+    found = fit(300)
+    mean, covariance = models.regression_posterior(*models.regression_data())
+    white = (found.posterior["beta"].values.reshape(-1, 2) - mean) @ np.linalg.inv(
+        np.linalg.cholesky(covariance)
+    ).T
+    assert found.attrs["layout"] == "staged"
+    # Four standard errors, if only a third of the 1,200 draws are effective.
+    np.testing.assert_allclose(white.mean(axis=0), 0, atol=4 / np.sqrt(400))
+    np.testing.assert_allclose(white.var(axis=0), 1, atol=4 * np.sqrt(2 / 400))
+
+
+def test_a_seed_repeats_bit_for_bit_wherever_submissions_end(monkeypatch):
+    run, submissions = Recording.run, []
+    monkeypatch.setattr(Recording, "run", lambda recording: submissions.append(run(recording)))
+    case = CASES["deepest"][0]
+    long = case.run(backend(least_wide_work=0), 3, "staged")
+    few = len(submissions)
+    short = case.run(backend(least_wide_work=0, most_ticks=1), 3, "staged")
+    np.testing.assert_array_equal(long[0], short[0])
+    np.testing.assert_array_equal(long[1]["energy"], short[1]["energy"])
+    assert len(submissions) - few == 1 + 3 * 127
+    assert few < 100
+
+
+def test_a_fit_gives_its_memory_back():
+    device = backend().device
+    before = device.allocated_bytes
+    CASES["round"][0].run(backend(least_wide_work=0), 1, "staged")
+    assert device.allocated_bytes <= before
+
+
+@pytest.mark.parametrize(
+    ("model", "chains", "expected"),
+    [
+        (lambda: models.logistic(*models.logistic_data(3000)), 4, "workgroup"),
+        (lambda: models.logistic(*models.logistic_data(3000)), 1024, "workgroup"),
+        (lambda: models.logistic(*models.logistic_data(30_000, 32)), 4, "staged"),
+        (lambda: models.logistic(*models.logistic_data(30_000, 32)), 4096, "staged"),
+        (lambda: models.logistic(*models.logistic_data(20, 2)), 4096, "thread"),
+        (lambda: models.volatility(models.series(5000)), 4, "workgroup"),
+    ],
+)
+def test_a_gpu_gets_stages_for_big_parallel_work_and_a_software_device_never(model, chains, expected):
+    function, info = density_of(model()), backend().info
+    assert choose_layout(replace(info, software=False), function, chains, None, Tuning()) == expected
+    assert choose_layout(replace(info, software=True), function, chains, None, Tuning()) != "staged"
