@@ -1,5 +1,7 @@
 """The errors and warnings that pyxmc raises."""
 
+from typing import Any
+
 
 class PyxmcError(Exception):
     """The base of every error that pyxmc raises on purpose."""
@@ -19,6 +21,12 @@ class SamplingError(PyxmcError):
 
 class BackendError(PyxmcError):
     """A backend is missing, or cannot run what it was given."""
+
+
+class DeviceLostError(BackendError):
+    """A GPU stopped working. From `sample`, `fit` has the draws that had reached the host, or is None."""
+
+    fit: Any = None
 
 
 class PyxmcWarning(UserWarning):

@@ -125,11 +125,19 @@ def sample(
         )
         posterior = joint.posterior_draws(samples.points, options.seed, names)
         labels = {name: tuple(joint.coords.get(dim or "") for dim in joint.dims[name]) for name in posterior}
-        warn_of_problems(posterior, samples.statistics, labels)
+        if samples.lost is None:
+            warn_of_problems(posterior, samples.statistics, labels)
     applied = ", ".join((*joint.rewrites, "centring") if centring else joint.rewrites)
-    return _tree(
+    fit = _tree(
         joint, posterior, samples, {"backend": chosen.name, "seed": options.seed, "rewrites": applied}
     )
+    if samples.lost is not None:
+        samples.lost.fit = fit
+        samples.lost.add_note(
+            f"This error's `fit` has the first {samples.points.shape[1]} draws of each chain."
+        )
+        raise samples.lost
+    return fit
 
 
 def _kept_names(joint: JointDensity, var_names: Iterable[str] | None) -> list[str]:
@@ -149,7 +157,7 @@ def _run(target: Target, backend: Backend, options: Options, progress: bool) -> 
         samples = run_nuts(target, backend, options, bar)
     finally:
         if bar is not None:
-            bar.close(finished=samples is not None)
+            bar.close(finished=samples is not None and samples.lost is None)
     return samples
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable
 
 import numpy as np
@@ -11,6 +12,8 @@ from pyxmc.inference.nuts.state import EVALUATE
 
 # Told whether the chains are warming up, and given a function that counts their mean draws in that phase.
 type Listener = Callable[[bool, Callable[[], float]], None]
+
+_SECONDS_BETWEEN_RESCUES = 5.0
 
 
 class Runner:
@@ -29,8 +32,13 @@ class Runner:
     def move_to(self, positions: np.ndarray) -> None:
         self.chains.write(position=positions, phase=EVALUATE)
 
-    def advance(self, draws: int, thin: int, warming_up: bool) -> np.ndarray:
-        """Make some draws, and return the rows that they left in the trace."""
+    def advance(
+        self, draws: int, thin: int, warming_up: bool, rescue: Callable[[np.ndarray], None] | None = None
+    ) -> np.ndarray:
+        """Make some draws, and return the rows that they left in the trace.
+
+        If the chains' device can be lost, `rescue` is given now and then the rows that all chains have so far.
+        """
         rows = draws // thin * (2 if warming_up else 1)
         assert rows <= self.trace_rows
         if warming_up != self._warming_up:
@@ -38,9 +46,13 @@ class Runner:
         self.chains.configure(
             first_draw=self.draw, until_draw=self.draw + draws, thin=thin, warming_up=warming_up
         )
-        finished = False
+        finished, rescued_at = False, time.monotonic()
+        rescue = rescue if getattr(self.chains, "can_be_lost", False) else None
         while not finished:
             finished = self.chains.run()
+            if rescue and not finished and time.monotonic() - rescued_at >= _SECONDS_BETWEEN_RESCUES:
+                rescue(self.chains.trace((int(self.chains.read("draw").min()) - self.draw) // thin))
+                rescued_at = time.monotonic()
             if self._listener is not None:
                 self._listener(warming_up, lambda: float(self.chains.read("draw").mean()) - self._phase_start)
         self.draw += draws

@@ -6,12 +6,13 @@ import time
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from pyxmc import graph
 from pyxmc.backends import Backend, ChainPlan
-from pyxmc.errors import SamplingError
+from pyxmc.errors import DeviceLostError, SamplingError
 from pyxmc.inference.adaptation.choice import Chooser
 from pyxmc.inference.adaptation.recentring import Recentring
 from pyxmc.inference.adaptation.warmup import Adapted, WarmUp, rank_capacity
@@ -48,6 +49,7 @@ class Samples:
     gradient_evaluations: int
     compile_seconds: float
     sampling_seconds: float
+    lost: DeviceLostError | None = None  # what ended the run early, for the caller to raise
 
 
 def _warm_up(target: Target, runner: Runner, options: Options, recentring: Recentring | None) -> Adapted:
@@ -82,23 +84,39 @@ def run_nuts(target: Target, backend: Backend, options: Options, listener: Liste
         statistics: dict[str, np.ndarray] = {
             name: np.empty((options.chains, kept), dtype) for name, dtype in STATISTICS.items()
         }
-        for first in range(0, kept, trace_rows):
-            stretch = slice(first, min(first + trace_rows, kept))
-            rows = runner.advance((stretch.stop - first) * options.thin, options.thin, warming_up=False)
+        stored = evaluations = 0
+
+        def store(first: int, rows: np.ndarray) -> None:
+            nonlocal stored, evaluations
+            stretch = slice(first, first + rows.shape[1])
             points[:, stretch] = rows[:, :, NUTS.trace_prefix :]
             for column, values in enumerate(statistics.values()):
                 values[:, stretch] = rows[:, :, column]
-            if recentring:
+            if recentring and rows.size:
                 recentring.restore(points[:, stretch], statistics["lp"][:, stretch])
+            stored, evaluations = stretch.stop, int(chains.read("gradient_evaluations").sum())
+
+        lost = None
+        try:
+            for first in range(0, kept, trace_rows):
+                draws = min(trace_rows, kept - first) * options.thin
+                store(
+                    first, runner.advance(draws, options.thin, warming_up=False, rescue=partial(store, first))
+                )
+        except DeviceLostError as error:
+            if not stored:
+                raise
+            lost = error
         return Samples(
-            points,
-            statistics,
+            points[:, :stored],
+            {name: values[:, :stored] for name, values in statistics.items()},
             adapted,
             chains.device,
             chains.layout,
-            gradient_evaluations=int(chains.read("gradient_evaluations").sum()),
+            gradient_evaluations=evaluations,
             compile_seconds=compiled - started,
             sampling_seconds=time.perf_counter() - compiled,
+            lost=lost,
         )
 
 

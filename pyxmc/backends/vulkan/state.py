@@ -33,6 +33,8 @@ def shared_inputs(plan: ChainPlan) -> list[Array]:
 class DeviceState:
     """The part of the `Chains` protocol that reads and writes. Chains take turns to hold `block` elements."""
 
+    can_be_lost = True
+
     def __init__(
         self, plan: ChainPlan, block: int, state: DeviceBuffer, shared: DeviceBuffer, trace: DeviceBuffer
     ) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 
 from pyxmc.backends.vulkan.runtime.bindings import Handle, attempt, check, vk
 from pyxmc.backends.vulkan.runtime.physical import PhysicalDevice
-from pyxmc.errors import BackendError
+from pyxmc.errors import BackendError, DeviceLostError
 
 _FOREVER = 2**64 - 1
 
@@ -24,6 +24,7 @@ class Connection:
     def __init__(self, physical: PhysicalDevice) -> None:
         self.physical = physical
         self.failure: str | None = None
+        self._failure_type = BackendError
         self._closed = False
         self._interrupted = False
         self._lock = threading.Lock()
@@ -42,7 +43,7 @@ class Connection:
         try:
             with self._lock:
                 if self.failure:
-                    raise BackendError(self.failure)
+                    raise self._failure_type(self.failure)
                 self._tidy()
                 yield
         except vk.VkErrorDeviceLost as error:
@@ -50,7 +51,8 @@ class Connection:
                 f"The Vulkan device {self.physical.info.name} was lost: the driver stopped a shader that ran "
                 "too long or faulted, or the GPU was reset. Run again, or use backend='native'."
             )
-            raise BackendError(self.failure) from error
+            self._failure_type = DeviceLostError
+            raise DeviceLostError(self.failure) from error
         except (vk.VkError, vk.VkException) as error:
             raise BackendError(
                 f"Vulkan could not {action} on {self.physical.info.name} ({type(error).__name__})."
