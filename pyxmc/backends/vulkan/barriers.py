@@ -6,6 +6,7 @@ barrier goes between two accesses to a buffer if one is a write and different th
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from enum import Enum, auto
 
 from pyxmc.backends.vulkan.placement import Placement
@@ -22,20 +23,20 @@ class _By(Enum):
 type _Accesses = frozenset[tuple[Buffer, _By, bool]]  # the flag marks a write
 
 
-def find_barriers(body: ir.Block, placement: Placement) -> set[Statement]:
-    """The statements that need a barrier before them."""
-    finder = _Finder(body, placement)
+def find_barriers(body: ir.Block, placement: Placement, read_later: Iterable[Buffer] = ()) -> set[Statement]:
+    """The statements that need a barrier before them. The order of writes matters too in what is `read_later`."""
+    finder = _Finder(body, placement, read_later)
     finder.block(body, frozenset())
     return finder.marked
 
 
 class _Finder:
-    def __init__(self, body: ir.Block, placement: Placement) -> None:
+    def __init__(self, body: ir.Block, placement: Placement, read_later: Iterable[Buffer]) -> None:
         self.spread = placement.spread
         self.marked: set[Statement] = set()
         stored = {part.buffer for part in ir.walk(body) if isinstance(part, ir.Store)}
         loaded = {b for part in ir.walk(body) if isinstance(part, ir.Value) for b in ir.buffers_of(part)}
-        self.contended = (stored & loaded) - placement.private
+        self.contended = (stored & loaded.union(read_later)) - placement.private
 
     def _accesses(self, statement: Statement) -> _Accesses:
         spread = statement in self.spread

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 
 from pyxmc.backends.vulkan.barriers import find_barriers
@@ -87,10 +87,10 @@ class Writer:
         where = f"{self.placement.scratch.get(buffer, buffer.offset)} + {self.use(index)}"
         return f"{region.name}_[{f'INTERLEAVED({where}, {self.blocks[region]}u)' if region.per_chain else where}]"
 
-    def program(self, body: ir.Block, result: Value) -> None:
+    def program(self, body: ir.Block, result: Value, read_later: Iterable[Buffer] = ()) -> None:
         """The function that a frame calls for each chain."""
         if self.target.cooperative:
-            self.barriers = find_barriers(body, self.placement)
+            self.barriers = find_barriers(body, self.placement, read_later)
         with self.braces("bool program()"):
             for buffer in ir.temporaries(body):
                 if buffer in self.placement.private:

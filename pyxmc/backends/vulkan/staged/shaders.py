@@ -117,7 +117,7 @@ class Renderer:
         self._add_work(body, 1)
         writer = NarrowWriter(target, body, placement, self._memory, self._machine)
         writer.names[TICKS] = "dispatch.ticks"
-        writer.program(body, Value("constant", (), ir.BOOL, True))
+        writer.program(body, Value("constant", (), ir.BOOL, True), read_later=self.banks.addresses)
         return Rendered(
             self._framed(writer, placement.shared_size, {}),
             self._machine.chains,

@@ -112,6 +112,17 @@ def test_small_shaders_and_several_dispatches_a_stage_give_the_same_numbers():
         assert stages(chains.source()).count("1") > 4
 
 
+def test_a_scatter_waits_for_its_zeros_though_only_a_later_stage_reads_it():
+    def spread(values, index):
+        sums = px.grad(lambda x: px.math.sum(x[index] * values))(np.zeros(300))
+        return sums[:, None] * np.arange(1000.0)
+
+    values, index = models.series(900), np.arange(900) % 300
+    jitted = px.jit(spread, backend("staged"))
+    np.testing.assert_allclose(jitted(values, index), px.jit(spread, "numpy")(values, index), atol=1e-10)
+    assert stages(jitted.source(values, index)) == ["1", "0"]
+
+
 def holds_locals(chain, settings, trace, density, ticks):
     while ticks > 0 and chain.done < settings.rounds:
         ticks -= 1
