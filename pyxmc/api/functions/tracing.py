@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from pyxmc import graph
+from pyxmc.backends.vulkan.array import DeviceArray
 from pyxmc.graph import Node
 from pyxmc.math.containers import Structure, flatten, flatten_to_nodes, from_nodes
 from pyxmc.math.tensor import Tensor, Value, to_node
@@ -44,7 +45,7 @@ def trace(function: Callable[..., Any], arguments: Sequence[Any]) -> Trace:
 
 
 def type_of(leaf: Value) -> tuple[graph.Shape, graph.DType]:
-    array = leaf if isinstance(leaf, Tensor) else graph.as_array(leaf)
+    array = leaf if isinstance(leaf, Tensor | DeviceArray) else graph.as_array(leaf)
     return array.shape, graph.BOOL if array.dtype == bool else graph.FLOAT
 
 

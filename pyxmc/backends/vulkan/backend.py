@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from pyxmc.backends.protocol import ChainPlan, Chains, Executable
 from pyxmc.backends.vulkan.chains import FusedChains
@@ -13,6 +13,7 @@ from pyxmc.backends.vulkan.runtime import find_glslang, open_device
 from pyxmc.backends.vulkan.staged.chains import StagedChains
 from pyxmc.backends.vulkan.staged.function import StagedFunction
 from pyxmc.backends.vulkan.staged.machine import Machine
+from pyxmc.backends.vulkan.staged.resident import ResidentFunction
 from pyxmc.backends.vulkan.target import Target, choose_layout, fused_target, suits_stages
 from pyxmc.backends.vulkan.tuning import Tuning
 from pyxmc.errors import BackendError, PyxmcWarning
@@ -44,6 +45,16 @@ class VulkanBackend:
             lambda machine: StagedFunction(function, self.device, self.info, machine),
         )
 
+    def compile_resident(self, function: Function, resident: Sequence[bool]) -> ResidentFunction:
+        """A function that takes a `DeviceArray` for each `resident` input, and returns them."""
+        return self._first_that_fits(
+            function,
+            1,
+            "staged",
+            None,
+            lambda machine: ResidentFunction(function, resident, self.device, self.info, machine),
+        )
+
     def start(self, plan: ChainPlan) -> Chains:
         def fused(target: Target) -> Chains:
             return FusedChains(plan, self.device, self.info, target)
@@ -58,16 +69,16 @@ class VulkanBackend:
         function: Function,
         chains: int,
         layout: str | None,
-        fused: Callable[[Target], T],
+        fused: Callable[[Target], T] | None,
         staged: Callable[[Machine], T],
     ) -> T:
         """Try the chosen layout, then stages, then small stages. Warn once if it is not the first."""
         info, layout = self.info, choose_layout(self.info, function, chains, layout, self.tuning)
-        forms: dict[str, Callable[[], T]] = {
-            layout: lambda: fused(fused_target(info, function, chains, layout)),
-            "staged": lambda: staged(Machine.of(info, chains, self.tuning, apart=False)),
-            "apart": lambda: staged(Machine.of(info, chains, self.tuning, apart=True)),
-        }
+        forms: dict[str, Callable[[], T]] = {}
+        if fused is not None and layout != "staged":
+            forms[layout] = lambda: fused(fused_target(info, function, chains, layout))
+        forms["staged"] = lambda: staged(Machine.of(info, chains, self.tuning, apart=False))
+        forms["apart"] = lambda: staged(Machine.of(info, chains, self.tuning, apart=True))
         reasons: list[str] = []
         for form, make in forms.items():
             try:

@@ -47,11 +47,16 @@ class DeviceBuffer:
 
     def copy_from(self, other: "DeviceBuffer") -> None:
         """Copy the whole of `other` to the start of this buffer, without leaving the device."""
-        self._check_range(0, other.nbytes)
+        self.copy_range(other, 0, 0, other.nbytes)
+
+    def copy_range(self, other: "DeviceBuffer", source_offset: int, offset: int, nbytes: int) -> None:
+        """Copy bytes of another buffer to `offset` in this one."""
+        self._check_range(offset, nbytes)
+        other._check_range(source_offset, nbytes)
         with self._connection.exclusive("copy a buffer"):
             source, target = other.handle_on(self._connection), self.handle_on(self._connection)
-            if other is not self and other.nbytes:
-                self._memory.copy(source, 0, target, 0, other.nbytes)
+            if other is not self and nbytes:
+                self._memory.copy(source, source_offset, target, offset, nbytes)
 
     def free(self) -> None:
         """Give the memory back. A second call does nothing."""

@@ -25,7 +25,7 @@ class Grid:
     loop: ir.Parallel
     rows: int  # in a block
     blocks: int
-    slices: int  # the workgroups that share a block, by taking turns in each of the `sliced` inner loops
+    slices: int  # the workgroups that share a block, each with a part of the `sliced` inner loops
     sliced: tuple[ir.For, ...]
     columns: tuple[tuple[Buffer, int], ...]  # where each of the tile's columns starts in the data
     tile_rows: int
@@ -52,7 +52,7 @@ def deal(wide: WideLoop, machine: Machine) -> Grid:
     rows = round_up(each * machine.row_lanes, _SECTOR)
     blocks = -(-extent // rows)
     sliced = _independent_inner_loops(loop)
-    slices = max(1, min(wanted // blocks, max((inner.stop.number for inner in sliced), default=1)))
+    slices = max(1, min(wanted // blocks, max((inner.stop.number for inner in sliced), default=0) // _SECTOR))
     columns = _data_columns(loop)
     room = min(tuning.tile_bytes, machine.target.shared_bytes - 8) // 8
     tile_rows = min(rows, room // max(len(columns), 1) // machine.row_lanes * machine.row_lanes)
@@ -74,7 +74,10 @@ def _independent_inner_loops(loop: ir.Parallel) -> tuple[ir.For, ...]:
     return tuple(
         inner
         for inner in loop.body
-        if isinstance(inner, ir.For) and inner.stop.number and not dataflow.assigned(inner.body)
+        if isinstance(inner, ir.For)
+        and inner.start.number == 0
+        and inner.stop.number
+        and not dataflow.assigned(inner.body)
     )
 
 

@@ -15,7 +15,7 @@ import numpy as np
 from pyxmc import graph
 from pyxmc.backends.cache import Entry, cache_key, cached
 from pyxmc.backends.vulkan.fitting import Needs, require_fit
-from pyxmc.backends.vulkan.runtime import Device, DeviceInfo, Dispatch, Recording, compile_glsl
+from pyxmc.backends.vulkan.runtime import Device, DeviceBuffer, DeviceInfo, Dispatch, Recording, compile_glsl
 from pyxmc.backends.vulkan.shader import build_pipeline, cut_short, prepare_for_gpu
 from pyxmc.backends.vulkan.staged.banks import WORK_BANK
 from pyxmc.backends.vulkan.staged.machine import Machine
@@ -31,7 +31,7 @@ _PUSH = struct.Struct("4i")
 class StagedProgram:
     """`stage` lowers the prepared function. `role` is all else that it depends on, for the cache's key.
 
-    `given` has the bytes of the buffers of its regions.
+    `given` has the bytes of the buffers of its regions. The first `lent` of them come with each recording.
     """
 
     def __init__(
@@ -43,6 +43,7 @@ class StagedProgram:
         stage: Callable[[Function], Staged],
         role: str,
         given: list[int],
+        lent: int = 0,
     ) -> None:
         self._device, self._info, self._machine, self._stage = device, info, machine, stage
         self._function = shorten_sums(prepare_for_gpu(function, cooperative=True), machine.tuning)
@@ -55,8 +56,8 @@ class StagedProgram:
             build_pipeline(device, entry.code[start:stop], len(given) + len(needs.buffers), _PUSH.size)
             for start, stop in itertools.pairwise(ends)
         ]
-        self.buffers = [device.allocate(nbytes) for nbytes in (*given, *needs.buffers)]
-        self.banks = self.buffers[len(given) :]
+        self.buffers = [device.allocate(nbytes) for nbytes in (*given[lent:], *needs.buffers)]
+        self.banks = self.buffers[len(given) - lent :]
         self._upload(self._facts["data"])
 
     def _render(self) -> tuple[Staged, Renderer, list[Rendered]]:
@@ -99,7 +100,7 @@ class StagedProgram:
     def stages(self) -> int:
         return len(self._pipelines)
 
-    def record(self, steps: Sequence[tuple[int, int]]) -> Recording:
+    def record(self, steps: Sequence[tuple[int, int]], lent: Sequence[DeviceBuffer] = ()) -> Recording:
         """A submission of stages, each given by its number and its push constant `ticks`."""
         most, dispatches = self._info.max_workgroups, []
         for number, ticks in steps:
@@ -107,7 +108,7 @@ class StagedProgram:
             for first in range(0, workgroups, most):
                 push = _PUSH.pack(self._machine.chains, first, ticks, 3)
                 dispatches.append(Dispatch(self._pipelines[number], push, min(most, workgroups - first)))
-        return self._device.record(dispatches, self.buffers)
+        return self._device.record(dispatches, [*lent, *self.buffers])
 
     def read_control(self, count: int) -> np.ndarray:
         """The first elements of the control buffer. BackendError if a loop has been cut short."""

@@ -146,10 +146,10 @@ class WideWriter(StageWriter):
         if not any(inner.counter is counter for inner in self._grid.sliced):
             yield from super()._counted(counter, start, stop, body)
             return
-        name, step = self.name(counter), self._grid.slices
-        with self.braces(
-            f"for (int {name} = {self.use(start)} + slice; {name} < {stop.number}; {name} += {step})"
-        ):
+        # Consecutive iterations, so that the reads of a transposed array find their neighbours in the cache.
+        name, each = self.name(counter), -(-stop.number // self._grid.slices)
+        end = f"min(slice * {each} + {each}, {stop.number})"
+        with self.braces(f"for (int {name} = slice * {each}; {name} < {end}; {name}++)"):
             yield body
 
     def _leave_shares(self) -> None:
