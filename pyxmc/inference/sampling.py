@@ -53,7 +53,8 @@ class Samples:
 
 
 def _warm_up(target: Target, runner: Runner, options: Options, recentring: Recentring | None) -> Adapted:
-    chooser = Chooser(options.metric, operation_count(target.function) + 60 * target.centres.shape[1] + 2000)
+    gradient = operation_count(target.function) / getattr(runner.chains, "gradient_speedup", 1)
+    chooser = Chooser(options.metric, gradient + 60 * target.centres.shape[1] + 2000)
 
     def begin(round: int) -> WarmUp:
         """Round 0 is the real one. Each has random numbers of its own."""

@@ -1,4 +1,4 @@
-"""The constants of the staged layout, and of the choice of it. They change speed and rounding, nothing else."""
+"""The constants of the staged layout, and of the choice of it. None changes what is sampled."""
 
 from __future__ import annotations
 
@@ -28,6 +28,7 @@ class Tuning:
     longest_serial_sum: int = 256  # a longer sum by one thread is cut up, if threads are idle
 
     # Narrow stages, in which a chain has one workgroup.
+    wide_speedup: int = 1500  # an estimate: operations by the whole GPU, in the time of one in such a stage
     chain_threads: int = 512  # at most
     elements_at_once: int = 4  # of a long vector, that a thread reads before it waits for any
 

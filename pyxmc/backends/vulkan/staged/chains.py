@@ -13,10 +13,18 @@ from pyxmc.backends.vulkan.staged.program import StagedProgram
 from pyxmc.backends.vulkan.staged.ticks import CONTROL_SIZE, DISPATCHES, FINISHED, stage_tick
 from pyxmc.backends.vulkan.state import DeviceState, state_bytes
 from pyxmc.errors import BackendError
+from pyxmc.graph import Function
+from pyxmc.loops.costs import operation_count, parallel_operation_count
 
 _SECONDS_A_SUBMISSION = 0.1  # desktop drivers kill one after about 2 s
 _GROWTH = 4  # of the ticks from one submission to the next. Each length is recorded once.
 _MOST_DISPATCHES = 4096
+
+
+def _gradient_speedup(density: Function, machine: Machine) -> float:
+    """How much less an operation costs in the gradient than in the kernel, where a rich metric's are done."""
+    total, parallel = 1 + operation_count(density), parallel_operation_count(density)
+    return total / (total - parallel + parallel / max(1, machine.tuning.wide_speedup / machine.chains))
 
 
 class StagedChains(DeviceState):
@@ -38,6 +46,7 @@ class StagedChains(DeviceState):
             plan, machine.target.block, program.buffers[0], program.banks[DATA_BANK], program.buffers[1]
         )
         self.source = program.source
+        self.gradient_speedup = _gradient_speedup(plan.density, machine)
         self._most_ticks = min(machine.tuning.most_ticks, _MOST_DISPATCHES // program.stages)
         self._recordings: dict[int, Recording] = {}
         self._ticks, self._dispatches = 1, 0

@@ -46,6 +46,22 @@ def test_a_seed_repeats_bit_for_bit_wherever_submissions_end(monkeypatch):
     assert few < 100
 
 
+def test_the_choice_of_a_metric_learns_how_cheap_the_gradient_is(monkeypatch):
+    costs = []
+
+    def chooser(kind, operations):
+        costs.append(operations)
+        raise InterruptedError
+
+    monkeypatch.setattr("pyxmc.inference.sampling.Chooser", chooser)
+    for model in (models.logistic(*models.logistic_data(20_000)), models.volatility(models.series(1000))):
+        for name, layout in (("numpy", None), ("vulkan", "staged")):
+            with pytest.raises(InterruptedError):
+                px.sample(model, backend=name, layout=layout, progress=False)
+    assert costs[1] < costs[0] / 100
+    assert costs[3] > costs[2] / 2  # a scan gains nothing
+
+
 def test_a_fit_gives_its_memory_back():
     device = backend().device
     before = device.allocated_bytes
