@@ -37,6 +37,23 @@ def with_rows_in_runs(function: Function) -> Function:
     return function
 
 
+def with_rows_sorted(function: Function, fewest_rows: int) -> Function:
+    """With the rows of its largest scatter sorted by group, so that on a GPU neighbouring threads read neighbours."""
+    scatters = (node for node in function.order if node.op is gather.SCATTER_ADD and node.attrs["in_range"])
+    indices = [
+        node.args[1] for node in scatters if node.args[1].ndim == 1 and node.args[1].size >= fewest_rows
+    ]
+    if not indices:
+        return function
+    index = max(indices, key=lambda index: (index.size, index.attrs["payload"].index_limit))
+    payload = index.attrs["payload"]
+    groups = payload.array.astype(
+        np.min_scalar_type(int(payload.index_limit))
+    )  # NumPy sorts 16 bits by radix
+    reordered = _Reordering(np.argsort(groups, kind="stable")).apply(function)
+    return function if index in reordered.order else reordered
+
+
 def _best_order(indices: dict[Node, int]) -> np.ndarray | None:
     """By one index, or by the cells of the first few together: whichever puts most scattered rows in runs."""
     best, most = None, 0.0

@@ -24,6 +24,7 @@ class Tuning:
     least_lanes_to_tile: int = 8  # chains in a workgroup, from which the data pass through shared memory
     tile_bytes: int = 32 * 1024
     sums_at_once: int = 16  # that a workgroup adds up together
+    fewest_rows_to_sort: int = 2**16  # by the groups of a scatter
     piece: int = 16  # the terms of a scatter that one thread adds
     longest_serial_sum: int = 256  # a longer sum by one thread is cut up, if threads are idle
 

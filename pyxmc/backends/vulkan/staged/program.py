@@ -46,7 +46,7 @@ class StagedProgram:
         lent: int = 0,
     ) -> None:
         self._device, self._info, self._machine, self._stage = device, info, machine, stage
-        self._function = shorten_sums(prepare_for_gpu(function, cooperative=True), machine.tuning)
+        self._function = shorten_sums(prepare_for_gpu(function, cooperative=False), machine.tuning)
         key = cache_key("vulkan staged", role, repr(machine), graph.listing(self._function))
         entry = cached(key, lambda: self._build(given))
         self._facts, needs = entry.metadata, Needs(**entry.metadata["needs"])

@@ -12,6 +12,7 @@ from pyxmc.backends.vulkan.tuning import Tuning
 from pyxmc.graph import Function, Node, gather
 from pyxmc.graph.reductions import MAX, SUM
 from pyxmc.loops.elements import COMBINERS
+from pyxmc.loops.grouping import with_rows_sorted
 from pyxmc.loops.indices import longest_axis
 from pyxmc.loops.schedule import Kind, Schedule
 
@@ -19,9 +20,10 @@ _FAN_IN = (*range(32, 15, -1), *range(33, 49))  # best first
 
 
 def shorten_sums(function: Function, tuning: Tuning) -> Function:
-    """An equal function, from one that was prepared for cooperating threads."""
-    segments = {node for node in function.order if node.op is gather.SEGMENT_SUM}
-    function = _replaced(function, segments, lambda node, args: _in_pieces(args, tuning.piece))
+    """An equal function with no scatter by data, from a prepared one."""
+    function = with_rows_sorted(function, tuning.fewest_rows_to_sort)
+    scatters = {node for node in function.order if node.op is gather.SCATTER_ADD and node.attrs["in_range"]}
+    function = _replaced(function, scatters, lambda node, args: _in_pieces(node, args[0], tuning.piece))
     while axes := _long_serial_axes(function, tuning):
         function = _replaced(function, set(axes), lambda node, args: _in_two_steps(node, args[0], axes[node]))
     return function
@@ -37,14 +39,15 @@ def _replaced(
     return Function(function.inputs, tuple(new[output] for output in function.outputs))
 
 
-def _in_pieces(args: tuple[Node, ...], piece: int) -> Node:
-    """A sum by segments. Each level cuts every segment into pieces and sums those, until one is left of each.
+def _in_pieces(scatter: Node, updates: Node, piece: int) -> Node:
+    """A scatter as sums of sorted segments. Each level cuts them into pieces and sums those, until few are left.
 
     Only the number of levels depends on the segments' lengths, so new groups seldom need new code.
     """
-    updates, order, starts = args
-    rows, edges = (node.attrs["payload"].array.astype(np.int64) for node in (order, starts))
-    lengths = np.diff(edges)
+    groups = scatter.args[1].attrs["payload"].array.ravel().astype(np.int64)
+    updates = graph.reshape(updates, (len(groups), *scatter.shape[1:]))
+    rows, lengths = np.argsort(groups, kind="stable"), np.bincount(groups, minlength=scatter.shape[0])
+    edges = np.concatenate([[0], np.cumsum(lengths)])
     while lengths.max() > 2 * piece:
         counts = -(-lengths // piece)
         segment = np.repeat(np.arange(len(lengths)), counts)

@@ -7,6 +7,10 @@ import numpy as np
 import pytest
 
 import pyxmc as px
+from pyxmc import graph
+from pyxmc.backends.vulkan.staged.banks import DATA_BANK
+from pyxmc.graph.gather import TAKE
+from pyxmc.loops.grouping import with_rows_sorted
 from tests.backends import models
 from tests.backends.vulkan.devices import MINIMUM, assert_chains_agree_with_numpy, backend, start
 from tests.graph.random_programs import random_problem
@@ -54,7 +58,7 @@ def stages(source):
 @pytest.mark.parametrize("least_wide_work", [0, 2**14])
 @pytest.mark.parametrize("name", MODELS)
 def test_densities_agree_with_numpy(name, least_wide_work):
-    with start(MODELS[name], backend(least_wide_work=least_wide_work), 3) as chains:
+    with start(MODELS[name], backend(least_wide_work=least_wide_work, fewest_rows_to_sort=0), 3) as chains:
         assert_chains_agree_with_numpy(MODELS[name], chains, 3)
 
 
@@ -87,13 +91,29 @@ GROUPS = {
 }
 
 
+@pytest.mark.parametrize("fewest_rows_to_sort", [0, 10**6])
 @pytest.mark.parametrize("name", GROUPS)
-def test_scatters_are_right_for_groups_of_any_size(name):
+def test_scatters_are_right_for_groups_of_any_size(name, fewest_rows_to_sort):
     model = grouped(200, GROUPS[name](np.random.default_rng(0)), *models.logistic_data(40_000, 2))
-    with start(model, backend(), 2) as chains:
+    with start(model, backend(fewest_rows_to_sort=fewest_rows_to_sort), 2) as chains:
         assert_chains_agree_with_numpy(model, chains, 2)
         # No thread loops over a group: every loop has bounds that the data do not decide.
         assert not re.search(r"for \(int v\d+ = v\d+", chains.source())
+
+
+def test_rows_are_sorted_by_group_unless_a_result_needs_their_order():
+    index, weights = np.random.default_rng(0).integers(50, size=3000), models.series(3000)
+    x = graph.placeholder((50,))
+    rows = graph.take(x, graph.data(index)) * graph.data(weights)
+    sums = graph.scatter_add(rows, graph.data(index), 50)
+    for outputs, is_sorted in (((sums,), True), ((sums, rows), False)):
+        function, point = graph.Function((x,), outputs), models.series(50)
+        (gathered,) = (node for node in with_rows_sorted(function, 0).order if node.op is TAKE)
+        assert (np.diff(gathered.args[1].attrs["payload"].array) >= 0).all() == is_sorted
+        found = backend("staged", fewest_rows_to_sort=0).compile(function)(point)
+        expected = [np.bincount(index, point[index] * weights), point[index] * weights]
+        for actual, wanted in zip(found, expected, strict=False):
+            np.testing.assert_allclose(actual, wanted, atol=1e-12)
 
 
 def test_a_regression_takes_two_dispatches_a_tick_and_reads_its_rows_once():
@@ -103,6 +123,8 @@ def test_a_regression_takes_two_dispatches_a_tick_and_reads_its_rows_once():
     with start(model, backend(), 4) as chains:
         assert len(stages(chains.source())) <= 5
         assert chains.source().count(", 200000);") == 1
+        # One copy of two columns and the outcomes, the groups' indices, and the tables of the scatter.
+        assert chains._program.banks[DATA_BANK].nbytes < 200_000 * (3 * 8 + 4 + 8)
 
 
 def test_small_shaders_and_several_dispatches_a_stage_give_the_same_numbers():
