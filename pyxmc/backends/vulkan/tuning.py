@@ -17,7 +17,7 @@ class Tuning:
 
     # Wide stages, in which a loop runs over the whole GPU.
     least_wide_work: int = 2**18  # instructions for one chain. A shorter loop stays in the chain's workgroup.
-    threads: int = 128  # in a workgroup: a power of two
+    threads: int = 256  # in a workgroup: a power of two
     workgroups: int = 1056  # to aim for, over all chains
     chain_lanes: int = 32  # the most chains that share a workgroup, and so its reads of the data
     sums_a_row: int = 3  # a thread takes one row more for this many sums, to pay for adding them up
