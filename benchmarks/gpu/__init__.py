@@ -1,0 +1,1 @@
+"""NUTS on a GPU, beside NumPyro on the same one."""
