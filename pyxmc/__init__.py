@@ -96,6 +96,7 @@ from pyxmc.errors import (
 from pyxmc.math.ode import odeint
 from pyxmc.math.scanning import scan
 from pyxmc.modelling import Deterministic, Model, Potential, coord, data, frozen, index, model
+from pyxmc.results import nested_rhat
 from pyxmc.version import __version__ as __version__
 
 # `math` and `compile` are public too. They are left out so that `from pyxmc import *` does not hide Python's
@@ -190,6 +191,7 @@ __all__ = [
     "jvp",
     "linearize",
     "model",
+    "nested_rhat",
     "odeint",
     "sample",
     "scan",

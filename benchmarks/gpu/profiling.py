@@ -15,7 +15,8 @@ _STEPS = {
     "pyxmc.api.sampling.joint_density": "tracing",
     "pyxmc.api.sampling.run_nuts": "sampling",
     "pyxmc.inference.sampling._warm_up": "warm-up",
-    "pyxmc.modelling.joint.JointDensity.posterior_draws": "constraining",
+    "pyxmc.inference.collecting.Collector.store": "constraining",
+    "pyxmc.inference.collecting.Collector.wait": "constraining",
     "pyxmc.api.sampling.warn_of_problems": "checks",
     "pyxmc.api.sampling.build_tree": "tree",
 }

@@ -30,6 +30,7 @@ class Options:
     max_treedepth: int
     thin: int
     layout: str | None = None
+    max_memory: int | None = None
 
     def __post_init__(self) -> None:
         for name in ("draws", "chains", "cores"):

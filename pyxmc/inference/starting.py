@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -12,12 +13,33 @@ from pyxmc.inference.runner import Runner
 _CANDIDATES = 3  # more would start the chains too close together to show a second mode
 _ATTEMPTS = 100
 _SPREADS = (1.0, 1.0, 1.0, 2.0, 0.3, 4.0, 0.03, 8.0)  # after failures, look both nearer and further
+_MANY_CHAINS = 128
+_FEWEST_SUPERCHAINS = 16
+
+
+def count_superchains(centres: np.ndarray, jitters: np.ndarray) -> int:
+    """Into how many groups of successive chains with one start they fall. Chains that are few each have their own.
+
+    More groups find more modes, and larger ones make nested R-hat sharper; the root balances the two.
+    """
+    chains = len(centres)
+    if chains < _MANY_CHAINS:
+        return chains
+    count = max(_FEWEST_SUPERCHAINS, math.isqrt(chains))
+    same_group = np.diff(_superchain_of_each(chains, count)) == 0
+    given_alike = all((given[1:] == given[:-1])[same_group].all() for given in (centres, jitters))
+    return count if given_alike else chains
+
+
+def _superchain_of_each(chains: int, superchains: int) -> np.ndarray:
+    return np.arange(chains) * superchains // chains
 
 
 def start_chains(
     runner: Runner,
     centres: np.ndarray,
     jitters: np.ndarray,
+    superchains: int,
     seed: tuple[int, int],
     explain: Callable[[np.ndarray], str],
 ) -> None:
@@ -27,9 +49,12 @@ def start_chains(
     """
     best, best_logp = centres.copy(), np.full(len(centres), -np.inf)
     generator = np.random.Generator(np.random.Philox(key=seed))
+    groups = _superchain_of_each(len(centres), superchains)
     for attempt in range(_ATTEMPTS if jitters.any() else 1):
-        offsets = generator.uniform(-1, 1, centres.shape) * _SPREADS[attempt % len(_SPREADS)]
-        points = centres + jitters * offsets
+        offsets = (
+            generator.uniform(-1, 1, (superchains, centres.shape[1])) * _SPREADS[attempt % len(_SPREADS)]
+        )
+        points = centres + jitters * offsets[groups]
         runner.evaluate_at(points)
         logp = runner.chains.read("chosen_logp")
         usable = np.isfinite(logp) & np.isfinite(runner.chains.read("chosen_point_gradient")).all(axis=1)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -37,6 +38,33 @@ def evaluate_at(outputs: Sequence[Node], known: Mapping[Node, Any]) -> list[np.n
             operands = [values[arg] if arg in values else known[arg] for arg in node.args]
             values[node] = node.op.evaluate(*operands, **node.attrs)
     return [np.asarray(values[node] if node in values else known[node]) for node in outputs]
+
+
+class AtPoints:
+    """Functions of the position, at many points at once."""
+
+    def __init__(self, position: Node, outputs: Sequence[Node]) -> None:
+        self._position, self._outputs = position, outputs
+        moving = [node for node in graph.topological_order(outputs) if not node.constant]
+        self.dim = position.size
+        self.shapes = [node.shape for node in outputs]
+        self.elements = sum(map(_elements, moving))  # of all the steps, for one point
+        self.has_loops = any(node.dtype is graph.TUPLE for node in moving)
+        self._interpreters: dict[int, graph.Interpreter] = {}
+
+    def for_count(self, count: int) -> Callable[[np.ndarray], list[np.ndarray]]:
+        """A function of so many points, which any thread may call. Its results may be views."""
+        if count not in self._interpreters:
+            stacked = graph.placeholder((count, self.dim))
+            outputs = graph.batch(self._outputs, {self._position: stacked}, count)
+            self._interpreters[count] = graph.Interpreter(graph.Function((stacked,), tuple(outputs)))
+        return self._interpreters[count]
+
+
+def _elements(node: Node) -> int:
+    if node.dtype is graph.TUPLE:
+        return sum(math.prod(shape) for shape, _ in node.attrs["types"])
+    return node.size
 
 
 def in_chunks(

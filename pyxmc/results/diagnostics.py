@@ -5,6 +5,7 @@ Inside, draws are *halves*: an array (scalar, half of a chain, draw).
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -16,6 +17,17 @@ MIN_DRAWS = 4
 BLOCK_SIZE = 2**17
 # The autocorrelation of a good chain is gone by this lag, and so few dot products are cheaper than an FFT.
 DIRECT_LAGS = 16
+
+
+@dataclass(frozen=True)
+class Figures:
+    """What a check found, with one entry a scalar. A figure that is not needed or has no meaning is NaN."""
+
+    rhat: np.ndarray
+    ess: np.ndarray
+    not_finite: np.ndarray
+    constant: np.ndarray
+    nested_rhat: np.ndarray | None = None
 
 
 def rhat_and_ess(draws: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from pyxmc.errors import ConvergenceWarning
-from pyxmc.results.diagnostics import MIN_DRAWS, blocks, exact_figures, split_chains
+from pyxmc.results.diagnostics import MIN_DRAWS, Figures, blocks, exact_figures, split_chains
+from pyxmc.results.many_chains import survey_superchains
 from pyxmc.results.screen import doubtful
 
 MAX_RHAT = 1.01
@@ -23,7 +24,11 @@ type Labels = Mapping[str, Sequence[np.ndarray | None]]
 
 
 def warn_of_problems(
-    posterior: Mapping[str, np.ndarray], sample_stats: Mapping[str, np.ndarray], labels: Labels | None = None
+    posterior: Mapping[str, np.ndarray],
+    sample_stats: Mapping[str, np.ndarray],
+    labels: Labels | None = None,
+    superchains: int | None = None,
+    threads: int = 1,
 ) -> None:
     """Give one `ConvergenceWarning` for each kind of problem, at the first line outside pyxmc.
 
@@ -38,13 +43,19 @@ def warn_of_problems(
         ``diverging`` and ``reached_max_treedepth`` are read, if present.
     labels
         For a variable, the labels of each of its own axes, or None for an axis that has none.
+    superchains
+        How many groups of successive chains shared a start. If they are fewer than the chains, nested R-hat
+        is used, and both R-hats have limits that allow for short chains.
+    threads
+        For the check of such chains.
 
     Examples
     --------
     >>> from pyxmc.results import warn_of_problems
     >>> warn_of_problems({"mu": np.random.default_rng(1).normal(size=(4, 1000))}, {})
     """
-    for message in (*_sampler_problems(sample_stats), *_mixing_problems(posterior, labels or {})):
+    mixing = _mixing_problems(posterior, labels or {}, superchains, threads)
+    for message in (*_sampler_problems(sample_stats), *mixing):
         warnings.warn(message, ConvergenceWarning, skip_file_prefixes=(PACKAGE_FOLDER,))
 
 
@@ -63,25 +74,36 @@ def _sampler_problems(sample_stats: Mapping[str, np.ndarray]) -> Iterator[str]:
         )
 
 
-def _mixing_problems(posterior: Mapping[str, np.ndarray], labels: Labels) -> Iterator[str]:
+def _mixing_problems(
+    posterior: Mapping[str, np.ndarray], labels: Labels, superchains: int | None, threads: int
+) -> Iterator[str]:
     variables = {name: np.asarray(values) for name, values in posterior.items() if np.size(values)}
     if not variables:
         return
     chains, draws = next(iter(variables.values())).shape[:2]
     min_ess = min(MIN_ESS_PER_CHAIN * chains, MIN_ESS_CAP)
-    figures = _survey(list(variables.values()), min_ess)
+    if superchains is not None and superchains < chains:
+        figures = survey_superchains(list(variables.values()), superchains, MAX_RHAT, threads)
+    else:
+        figures = _survey(list(variables.values()), min_ess)
     names = _Names({name: values.shape[2:] for name, values in variables.items()}, labels)
     if (lost := figures.not_finite > 0).any():
         yield (
             f"Some draws are NaN or infinite in {names.worst(lost, figures.not_finite, '{:.0f} draws')}. "
             "Look for an overflow, or a function used outside its domain."
         )
-    if draws < MIN_DRAWS:
+    if draws < MIN_DRAWS and figures.nested_rhat is None:
         yield f"R-hat and ESS need {MIN_DRAWS} draws a chain, and there are only {draws}. Take more draws."
         return
     if figures.constant.all() and not lost.any():
         yield "No variable changed from one draw to the next. If they should have, check init and the model."
-    if (unmixed := figures.rhat > MAX_RHAT).any():
+    if figures.nested_rhat is not None and (apart := figures.nested_rhat > MAX_RHAT).any():
+        yield (
+            f"Nested R-hat is too high for {names.worst(apart, figures.nested_rhat, '{:.3f}')}: where the "
+            "chains are still depends on where they started. Raise tune; if that does not help, look for "
+            "several modes or a parameter that the data do not identify."
+        )
+    elif (unmixed := figures.rhat > MAX_RHAT).any():
         yield (
             f"R-hat is above {MAX_RHAT} for {names.worst(unmixed, figures.rhat, '{:.3f}')}: "
             f"{'the chains' if chains > 1 else 'the halves of the chain'} disagree. Raise tune and draws; "
@@ -94,17 +116,7 @@ def _mixing_problems(posterior: Mapping[str, np.ndarray], labels: Labels) -> Ite
         )
 
 
-@dataclass(frozen=True)
-class _Figures:
-    """One entry a scalar. R-hat and ESS are NaN where they were not needed or have no meaning."""
-
-    rhat: np.ndarray
-    ess: np.ndarray
-    not_finite: np.ndarray
-    constant: np.ndarray
-
-
-def _survey(variables: Sequence[np.ndarray], min_ess: float) -> _Figures:
+def _survey(variables: Sequence[np.ndarray], min_ess: float) -> Figures:
     total = sum(math.prod(values.shape[2:]) for values in variables)
     rhat, ess = np.full((2, total), np.nan)
     not_finite, constant = np.zeros(total, int), np.zeros(total, bool)
@@ -120,7 +132,7 @@ def _survey(variables: Sequence[np.ndarray], min_ess: float) -> _Figures:
         halves = split_chains(block)
         if (suspect := varying & doubtful(halves, MAX_RHAT, min_ess)).any():
             rhat[place][suspect], ess[place][suspect] = exact_figures(halves[suspect])
-    return _Figures(rhat, ess, not_finite, constant)
+    return Figures(rhat, ess, not_finite, constant)
 
 
 @dataclass(frozen=True)

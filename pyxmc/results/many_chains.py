@@ -1,0 +1,110 @@
+"""The check of a fit whose chains share starts in groups. Its cost hardly grows with the number of draws.
+
+With so many chains, a few evenly spaced draws of each say all that is needed, and only those are ranked.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+import numpy as np
+
+from pyxmc.results.diagnostics import MIN_DRAWS, Figures, blocks, plain_rhat, split_chains
+from pyxmc.results.nested import Variances, both_scores, nested_variances
+
+_RANKED = 2**14  # draws of a scalar, over all chains
+_FEWEST_RANKED = 8  # of a chain
+_SURE = 5.0  # standard deviations: chance passes a limit for one scalar in three million
+# The R-hat of chains that mix is about sqrt(1 + time / length of a half), however many there are.
+_LONGEST_AUTOCORRELATION_TIME = 20
+_SUMMED_AT_ONCE = 2**21
+
+
+def survey_superchains(
+    variables: Sequence[np.ndarray], superchains: int, max_rhat: float, threads: int
+) -> Figures:
+    """Each R-hat is NaN unless it is over its limit, which is at least `max_rhat`."""
+    chains, draws = variables[0].shape[:2]
+    stride = max(1, draws // max(_FEWEST_RANKED, _RANKED // chains))
+    judge = partial(_judge, superchains=superchains, draws=draws, max_rhat=max_rhat)
+    with ThreadPoolExecutor(threads, "pyxmc") as pool:
+        counts = [[pool.submit(_not_finite, part) for part in _parts(values)] for values in variables]
+        thinned = [values[:, (draws - 1) % stride :: stride] for values in variables]
+        judged = [pool.submit(_of_blocks, judge, part) for values in thinned for part in _columns(values)]
+        nested, rhat, ess, constant = np.concatenate([future.result() for future in judged], axis=1)
+        not_finite = np.concatenate([np.sum([part.result() for part in parts], axis=0) for parts in counts])
+    return Figures(rhat, ess, not_finite, constant > 0, nested)
+
+
+def _parts(values: np.ndarray) -> list[np.ndarray]:
+    step = max(1, _SUMMED_AT_ONCE // values[0].size)
+    return [values[first : first + step] for first in range(0, len(values), step)]
+
+
+def _not_finite(values: np.ndarray) -> np.ndarray:
+    with np.errstate(all="ignore"):
+        if np.isfinite(values.sum()):
+            return np.zeros(values[0, 0].size, int)
+    return (~np.isfinite(values)).sum(axis=(0, 1)).ravel()
+
+
+def _columns(values: np.ndarray) -> list[np.ndarray]:
+    """Views of a few scalars each, in order."""
+    if values.ndim == 2:
+        return [values]
+    step = max(1, 4 // values[0, 0, 0].size)
+    return [values[:, :, first : first + step] for first in range(0, values.shape[2], step)]
+
+
+def _of_blocks(judge: Callable[[np.ndarray], np.ndarray], values: np.ndarray) -> np.ndarray:
+    with np.errstate(all="ignore"):
+        return np.concatenate([judge(block) for _, block in blocks([values])], axis=1)
+
+
+def _judge(block: np.ndarray, superchains: int, draws: int, max_rhat: float) -> np.ndarray:
+    """`draws` is the length of a chain before it was thinned."""
+    scalars, chains, ranked = block.shape
+    low, high = block.min(axis=(1, 2)), block.max(axis=(1, 2))
+    nested, rhat = np.full((2, scalars), np.nan)
+    locations, scales = both_scores(block)
+    for scores in (scales, locations):
+        variances = nested_variances(scores, superchains)
+        over = variances.rhat > np.maximum(max_rhat, _by_chance(variances, chains, superchains))
+        nested = np.fmax(nested, np.where(over, variances.rhat, np.nan))
+        if ranked >= MIN_DRAWS:
+            split = plain_rhat(split_chains(scores))
+            rhat = np.fmax(
+                rhat, np.where(split > _longest_mixing(max_rhat, chains, draws, ranked), split, np.nan)
+            )
+    # Chains are independent, so their means show their worth. Thinning can only lower this.
+    ess = chains * locations.var(axis=(1, 2)) / locations.mean(axis=2).var(axis=1, ddof=1)
+    return np.array([*np.where(low < high, [nested, rhat, ess], np.nan), low == high])
+
+
+def _by_chance(variances: Variances, chains: int, superchains: int) -> np.ndarray:
+    """The nested R-hat that chains with no memory of their starts could still reach.
+
+    A superchain's mean then varies as that of any chains so many, and the ratio of the two estimates of this has
+    an F distribution. With one draw a chain this is the paper's sqrt(1 + 1 / M), with room for its noise.
+    """
+    expected = variances.chains / (chains / superchains)
+    ratio = _f_quantile(superchains - 1, chains - superchains)
+    return variances._replace(superchains=ratio * expected).rhat
+
+
+def _f_quantile(above: int, below: int) -> float:
+    """By Paulson's approximation, in which the cube root of each variance is normal."""
+    a, b = 2 / (9 * above), 2 / (9 * below)
+    square, linear, constant = (1 - b) ** 2 - _SURE**2 * b, (1 - a) * (1 - b), (1 - a) ** 2 - _SURE**2 * a
+    return ((linear + math.sqrt(linear**2 - square * constant)) / square) ** 3 if square > 0 else math.inf
+
+
+def _longest_mixing(max_rhat: float, chains: int, draws: int, ranked: int) -> float:
+    """The split R-hat above which single chains are stuck, which superchains could average away."""
+    half = draws // 2
+    if half <= _LONGEST_AUTOCORRELATION_TIME:
+        return math.inf
+    excess = _LONGEST_AUTOCORRELATION_TIME / (half - _LONGEST_AUTOCORRELATION_TIME)
+    noise = _SURE * (excess + 1 / (ranked // 2)) / math.sqrt(chains)
+    return max(max_rhat, math.sqrt(1 + excess + noise))
