@@ -97,7 +97,7 @@ def prepare(row: Row) -> tuple[Callable[[int], Run], float]:
                 "version": numpyro.__version__,
             },
             profile={"warm-up": warmed - started, "sampling": sampled - warmed, "results": ended - sampled},
-            **judge(fit["posterior"], case.parameters),
+            **judge(fit.children["posterior"].dataset, case.parameters),
         )
 
     return sample, compile_seconds
