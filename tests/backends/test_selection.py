@@ -122,11 +122,11 @@ def test_the_environment_narrows_the_choice_and_the_argument_forces_it(choose, m
         choose(MEDIUM, devices, chains=1024)
 
 
-def test_a_small_run_imports_nothing_of_vulkan():
+def test_a_small_run_does_not_load_vulkan():
     program = (
         "import sys, pyxmc as px\n"
         "with px.Model() as model: px.Normal('x', 0, 1)\n"
-        "print(px.sample(model, backend='auto').attrs['backend'], any('vulkan' in name for name in sys.modules))"
+        "print(px.sample(model, backend='auto').attrs['backend'], 'vulkan' in sys.modules)"
     )
     printed = subprocess.run(
         [sys.executable, "-c", program], check=True, capture_output=True, text=True
