@@ -22,7 +22,9 @@ from pyxmc.inference.sampling import Samples, Target, run_nuts, share_memory, wi
 from pyxmc.modelling import JointDensity, Model, joint_density
 from pyxmc.modelling.coordinates import reject_unknown_names
 from pyxmc.modelling.evaluation import AtPoints
+from pyxmc.modelling.snapshots import snapshot
 from pyxmc.results import Labelled, build_tree, warn_of_problems
+from pyxmc.results.tree import importing_xarray
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -139,11 +141,12 @@ def sample(
         shares = share_memory(target, options)
         work = Workload(function, target.operations, options.chains, options.draws, options.tune)
         chosen = get_backend(backend, device, work if joint.dim else None)
-        samples = (
-            _run(target, chosen, options, shares, progress)
-            if joint.dim
-            else without_parameters(target, chosen, options)
-        )
+        with importing_xarray(chosen.name == "native" and options.cores > 1):
+            samples = (
+                _run(target, chosen, options, shares, progress)
+                if joint.dim
+                else without_parameters(target, chosen, options)
+            )
         found = dict(zip(direct, samples.values, strict=False))
         if later:
             found |= joint.posterior_draws(samples.values[-1], options.seed, later)
@@ -219,7 +222,7 @@ def _tree(
     joint: JointDensity, posterior: Mapping[str, np.ndarray], samples: Samples, attrs: Mapping[str, str | int]
 ) -> xr.DataTree:
     def labelled(arrays: Mapping[str, np.ndarray], copy: bool) -> dict[str, Labelled]:
-        return {name: Labelled(np.array(x) if copy else x, joint.dims[name]) for name, x in arrays.items()}
+        return {name: Labelled(snapshot(x) if copy else x, joint.dims[name]) for name, x in arrays.items()}
 
     groups = {
         "posterior": labelled(posterior, copy=False),

@@ -66,12 +66,16 @@ def while_loop(
 
 
 def with_custom_jvp(
-    function: Callable[[Sequence[Node]], Sequence[Node]], rule: JvpRule, args: Sequence[Node], name: str
+    function: Callable[[Sequence[Node]], Sequence[Node]],
+    rule: JvpRule,
+    args: Sequence[Node],
+    name: str,
+    seldom_run: bool = False,
 ) -> list[Node]:
     """`function(args)`, differentiated by `rule`. The rule may use no symbolic value but its arguments."""
     inputs = [placeholder_like(arg) for arg in args]
     body, captured = close_over(inputs, function(inputs))
-    custom = CustomRule(name, rule, len(args))
+    custom = CustomRule(name, rule, len(args), seldom_run)
     return results(CUSTOM.build(*args, *captured, body=body, rule=custom, types=types_of(body.outputs)))
 
 
@@ -89,6 +93,7 @@ class CustomRule:
     name: str
     jvp: JvpRule
     count: int
+    seldom_run: bool = False  # if so, estimates of work leave the body out
 
     def __repr__(self) -> str:
         return "rule"

@@ -40,6 +40,6 @@ _RULES: dict[Op, Callable[[Node], float]] = {
     linalg.SOLVE_LOWER: lambda node: node.size * node.shape[-2],
     control.SCAN: lambda node: _SERIAL_PENALTY * node.attrs["length"] * operation_count(node.attrs["body"]),
     control.WHILE: lambda node: _STEPS_OF_A_WHILE_LOOP * operation_count(node.attrs["body"]),
-    control.CUSTOM: lambda node: operation_count(node.attrs["body"]),
+    control.CUSTOM: lambda node: 0 if node.attrs["rule"].seldom_run else operation_count(node.attrs["body"]),
     control.CALLBACK: lambda node: 100_000,
 }

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import sys
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import TYPE_CHECKING
@@ -30,6 +33,28 @@ class Labelled:
 
     values: np.ndarray
     dims: tuple[str | None, ...] = ()
+
+
+@contextmanager
+def importing_xarray(wanted: bool) -> Iterator[None]:
+    """Import xarray, which takes half a second, while this thread is in LLVM or in machine code.
+
+    Imports change the warning filters for a moment, so the block must give no warning that matters.
+    """
+    if not wanted or "xarray" in sys.modules:
+        yield
+        return
+    thread = threading.Thread(target=_import_xarray, name="pyxmc imports")
+    thread.start()
+    try:
+        yield
+    finally:
+        thread.join()
+
+
+def _import_xarray() -> None:
+    with suppress(Exception):  # `build_tree` will meet it again, and raise it in the caller's thread
+        import xarray  # noqa: F401
 
 
 def build_tree(

@@ -43,7 +43,7 @@ def _branch(function: Callable[..., Node], types: Types) -> Function:
 
     alone = Function(inputs, (result,))
     outputs = graph.with_custom_jvp(
-        lambda values: _once_if(alone, values), rule, [needed, *inputs], "on_demand"
+        lambda values: _once_if(alone, values), rule, [needed, *inputs], "on_demand", seldom_run=True
     )
     return Function((needed, *inputs), tuple(outputs))
 
@@ -76,4 +76,6 @@ def _differentiable_once_if(function: Function, values: Sequence[Node]) -> list[
         ]
         return _differentiable_once_if(function, primals), masked
 
-    return graph.with_custom_jvp(lambda inputs: _once_if(function, inputs), rule, values, "on_demand")
+    return graph.with_custom_jvp(
+        lambda inputs: _once_if(function, inputs), rule, values, "on_demand", seldom_run=True
+    )
