@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from pyxmc.graph import Function, Node
+from pyxmc.graph.control import types_of
 from pyxmc.graph.scans import split_arguments
 from pyxmc.loops import ir
 from pyxmc.loops.builder import Scalar
@@ -125,5 +126,11 @@ def lower_callback(lowering: Lowering, node: Node, args: Sequence[Source]) -> li
     arrays = [Array.row_major(Buffer(math.prod(shape)), shape) for shape in shapes]
     for array, source in zip(arrays, args, strict=False):
         lowering.fill(array, source)
-    lowering.b.emit(ir.External(lowering.calls.index(node), tuple(array.buffer for array in arrays)))
+    slot = [_signature(call) for call in lowering.calls].index(_signature(node))
+    lowering.b.emit(ir.External(slot, tuple(array.buffer for array in arrays)))
     return [array.source(lowering.b, ir.F64) for array in arrays[len(args) :]]
+
+
+def _signature(call: Node) -> object:
+    """All that a slot knows of a call. In another form of the function, its arguments are other nodes."""
+    return call.attrs, types_of(call.args)

@@ -136,3 +136,14 @@ def test_a_failing_python_call_stops_the_whole_team():
         px.Bernoulli("y", logit_p=opaque(px.Normal("x", 0, 1)) * rows, observed=np.arange(len(rows)) % 2)
     with pytest.raises(ZeroDivisionError):
         px.sample(model, chains=2, cores=4, seed=1, backend="native", progress=False)
+
+
+@pytest.mark.parametrize("rows", [100, 9001])
+def test_python_calls_can_read_a_sum_of_softplus(backend, rows):
+    sine, cosine = px.custom_call(np.sin, ()), px.custom_call(np.cos, ())
+
+    def function(x):
+        mean = px.math.mean(px.math.softplus(x))
+        return sine(mean), cosine(mean), sine(x[0])
+
+    assert_same(function, backend, np.linspace(-3, 3, rows))
