@@ -10,10 +10,12 @@ _LARGEST_SKEWNESS = 0.7
 _KURTOSIS = (2.2, 5.0)
 _MEAN_DEVIATION = (0.73, 0.85)  # in standard deviations; a normal's is 0.80
 _RHAT_MARGIN = 0.004
+_FOLDED_MARGIN = 0.0055  # a chain that is stuck at the median has lower scores than roots show
 # Means of batches that are 2.5 times the longest allowed autocorrelation time see about 80% of it, give or take 11%.
 _BATCH_LENGTH = 2.5
 _ESS_MARGIN = 2.0
 _FEWEST_BATCHES = 100
+_PARTS_A_HALF = 3
 
 
 def plainly_healthy(halves: np.ndarray, max_rhat: float, min_ess: float) -> np.ndarray:
@@ -31,11 +33,22 @@ def plainly_healthy(halves: np.ndarray, max_rhat: float, min_ess: float) -> np.n
             z[others], square[others], normal[others] = _standardised(_straightened(rows[others], z[others]))
         z = z.reshape(halves.shape)
         means = _sums(z[:, :, : batches * batch].reshape(scalars, count, batches, batch)) / batch
-        time = batch * np.vecdot(*[means.reshape(scalars, -1)] * 2) / (batches * count)
+        time = batch * _longest_time(means)
         # The root of a half-normal is close to normal, so this stands for the scores of the folded draws.
         folded = np.sqrt(np.sqrt(square, out=square), out=square).reshape(halves.shape)
-        rhat = np.maximum(_rhat(z), _rhat(folded))
-        return normal & (rhat < max_rhat - _RHAT_MARGIN) & (time * min_ess * _ESS_MARGIN < size)
+        rhat = np.maximum(_rhat(z) + _RHAT_MARGIN, _rhat(folded) + _FOLDED_MARGIN)
+        return normal & (rhat < max_rhat) & (time * min_ess * _ESS_MARGIN < size)
+
+
+def _longest_time(means: np.ndarray) -> np.ndarray:
+    """The autocorrelation time in batches. A faint, slow drift shows only in longer ones, up to a whole half."""
+    scalars, count, batches = means.shape
+    times = []
+    for parts in {1, min(_PARTS_A_HALF, batches), batches}:
+        each = batches // parts
+        sums = _sums(means[:, :, : parts * each].reshape(scalars, count * parts, each))
+        times.append(np.vecdot(sums, sums) / (count * parts * each))
+    return np.max(times, axis=0)
 
 
 def _straightened(rows: np.ndarray, z: np.ndarray) -> np.ndarray:

@@ -112,6 +112,25 @@ def test_the_screen_lets_no_borderline_failure_through(shape, chains, draws):
     assert doubtful(halves, 1.01, 400)[failing].all()
 
 
+def test_the_screen_sees_a_faint_slow_drift_under_quick_noise():
+    rng, shape = np.random.default_rng(1), (600, 4, 1000)
+    halves = diagnostics.split_chains(
+        autoregressive(rng, -0.6, shape) + 0.4 * autoregressive(rng, 0.98, shape)
+    )
+    rhats, sizes = diagnostics.exact_figures(halves)
+    assert ((rhats < 1.006) & (sizes < 400)).any()
+    assert doubtful(halves, 1.01, 400)[sizes < 400].all()
+
+
+def test_the_screen_sees_a_chain_that_is_stuck_at_the_median():
+    block = np.random.default_rng(1).normal(size=(1000, 4, 400))
+    block[:, 0, :40] = np.median(block, axis=(1, 2))[:, None]
+    halves = diagnostics.split_chains(block)
+    failing = diagnostics.exact_figures(halves)[0] > 1.01
+    assert failing.any() and not failing.all()
+    assert doubtful(halves, 1.01, 400)[failing].all()
+
+
 @pytest.mark.parametrize("shape", ["normal", "far from zero", "skewed", "heavy tails"])
 def test_the_screen_clears_most_healthy_scalars(shape):
     block = SHAPES[shape](autoregressive(np.random.default_rng(1), 0.2, (30, 4, 1000)))
