@@ -5,6 +5,7 @@ import pytest
 
 import posteriordb_runner
 import pyxmc as px
+from pyxmc.inference.adaptation import settling, warmup
 
 SEEDS = range(8)
 
@@ -47,3 +48,16 @@ def test_a_rising_target_prevents_most_divergences(posteriordb):
         for target in (None, 0.8)
     )
     assert rising < fixed / 2
+
+
+@pytest.mark.filterwarnings("ignore::pyxmc.ConvergenceWarning")
+@pytest.mark.parametrize("tune", [None, 1000])
+@pytest.mark.parametrize("factor", [1e-8, 1e3])
+def test_one_chain_whose_step_is_far_off_is_brought_back(factor, tune, monkeypatch):
+    def with_one_astray(runner, options, log_steps, *rest):
+        return settling.Settling(runner, options, log_steps + np.log([factor, 1, 1, 1]), *rest)
+
+    monkeypatch.setattr(warmup, "Settling", with_one_astray)
+    for fit in fits(correlated(), 10, tune=tune):
+        steps = fit.sample_stats["step_size"].values[:, 0]
+        assert steps.max() < 4 * steps.min()

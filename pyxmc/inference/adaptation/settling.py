@@ -53,6 +53,7 @@ class Settling:
         self.log_steps = _pooled(log_steps, _typical(log_steps)) + _change(met_target, self.target)
         self._evidence = _Evidence()
         self._nearly_normal = nearly_normal
+        self._astray = False  # whether a chain with a step of its own is still far from the target
 
     def run(self, until: int | None) -> None:
         """With no `until` it goes on until the step has settled."""
@@ -62,9 +63,10 @@ class Settling:
             wanted = min(needed - known, needed // 2 + _FIRST_DRAWS) if known else _FIRST_DRAWS
             draws = max(_SHORTEST_WINDOW, math.ceil(wanted / self._chains))
             left = math.inf if until is None else until - self._runner.draw
-            if left <= 0 or (until is None and wanted <= 0):
+            settled = wanted <= 0 and not self._astray
+            if left <= 0 or (until is None and settled):
                 return
-            if until is not None and (wanted <= 0 or left < draws + _SHORTEST_WINDOW or not windows_left):
+            if until is not None and (settled or left < draws + _SHORTEST_WINDOW or not windows_left):
                 draws = int(left)
             self._window(draws)
             if self._higher and self._is_unstable():
@@ -100,8 +102,12 @@ class Settling:
             self._evidence.draws += count
             self._evidence.unstable += chains.read("unstable_draws").sum()
             share = count / max(self._evidence.draws, _SHORTEST_WINDOW)
-        own = log_steps + (_change(acceptance, self.target) - margin) * min(1, draws / _SHORTEST_WINDOW)
-        self.log_steps = np.where(typical, log_steps[typical].mean() + share * change, own)
+        common, own = log_steps[typical].mean(), _change(acceptance, self.target)
+        self._astray = bool((np.abs(own[~_typical(log_steps)]) >= _LARGEST_CHANGE).any())
+        # A step that collapsed on the way in may be short by many orders, which its acceptance cannot show.
+        own = np.where(own >= _LARGEST_CHANGE, np.maximum(own, (common - log_steps) / 2), own)
+        own = (own - margin) * min(1, draws / _SHORTEST_WINDOW)
+        self.log_steps = np.where(typical, common + share * change, log_steps + own)
 
 
 def _typical(log_steps: np.ndarray) -> np.ndarray:
