@@ -24,9 +24,9 @@ class _Factors:
         if x.op is ops.negative:
             self.scalars.append(literal(-1.0))
             return self.take_from(x.args[0], depth - 1)
-        if x.op is ops.select and x.args[0].shape == () and is_literal(x.args[2], 0):
+        # Only inside a derivative: in a plain product, an untaken branch times NaN must stay NaN.
+        if self.zero_wins and x.op is ops.select and x.args[0].shape == () and is_literal(x.args[2], 0):
             self.scalars.append(ops.to_float(x.args[0]))
-            self.zero_wins = True
             return self.take_from(x.args[1], depth - 1)
         if x.op is not ops.multiply and x.op is not ops.scale:
             return x

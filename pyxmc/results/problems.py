@@ -17,6 +17,7 @@ MAX_RHAT = 1.01
 MIN_ESS_PER_CHAIN = 100
 MIN_ESS_CAP = 400
 MAX_SHARE_AT_TREE_DEPTH = 0.05
+LATE_MARGIN = 50.0  # of log density
 NAMED_AT_MOST = 3
 PACKAGE_FOLDER = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
@@ -32,7 +33,8 @@ def warn_of_problems(
 ) -> None:
     """Give one `ConvergenceWarning` for each kind of problem, at the first line outside pyxmc.
 
-    The kinds are divergences, more than 5% of trees at the maximum depth, draws that are not finite,
+    The kinds are divergences, more than 5% of trees at the maximum depth, chains that arrive late,
+    draws that are not finite,
     R-hat above 1.01, and a bulk ESS under 100 a chain or 400 in all, whichever is less.
 
     Parameters
@@ -40,7 +42,7 @@ def warn_of_problems(
     posterior
         Draws of shape (chain, draw, ...) by variable.
     sample_stats
-        ``diverging`` and ``reached_max_treedepth`` are read, if present.
+        ``diverging``, ``reached_max_treedepth`` and ``lp`` are read, if present.
     labels
         For a variable, the labels of each of its own axes, or None for an axis that has none.
     superchains
@@ -72,6 +74,21 @@ def _sampler_problems(sample_stats: Mapping[str, np.ndarray]) -> Iterator[str]:
             f"{count / saturated.size:.0%} of transitions stopped at the maximum tree depth, so sampling is "
             'inefficient. Try metric="dense", centre and scale the predictors, or raise max_treedepth.'
         )
+    if (late := _late_chains(np.asarray(sample_stats.get("lp", ())))).size:
+        others = f" and {late.size - 1} more" if late.size > 1 else ""
+        yield (
+            f"Chain {late[0]}{others} had not reached the posterior when sampling began, so the first draws do "
+            "not belong to it. Raise tune, or give init."
+        )
+
+
+def _late_chains(logp: np.ndarray) -> np.ndarray:
+    """Those that begin far below where they settle. A few such draws spoil moments, and ranks do not show them."""
+    if logp.ndim != 2 or logp.shape[1] < 4 * MIN_DRAWS:
+        return np.zeros(0, int)
+    settled = logp[:, logp.shape[1] // 2 :: max(1, logp.shape[1] // 64)]
+    low, high = settled.min(axis=1), settled.max(axis=1)
+    return np.flatnonzero(logp[:, 0] < low - LATE_MARGIN - 3 * (high - low))
 
 
 def _mixing_problems(

@@ -35,3 +35,9 @@ def test_products_are_plain_only_where_a_nan_would_show_and_zero_still_wins(name
     (found,), (expected,) = (px.backends.get_backend(n).compile(function)(a, b) for n in ("native", "numpy"))
     assert np.isfinite(expected)
     assert found == pytest.approx(expected, rel=1e-14)
+
+
+@pytest.mark.parametrize("backend", ["numpy", "native"])
+def test_an_untaken_branch_does_not_hide_a_nan_in_a_plain_product(backend):
+    total = px.jit(lambda s, x, y: px.math.sum(px.math.where(s > 0, x, 0.0) * y), backend=backend)
+    assert np.isnan(total(-1.0, np.ones(ROWS), np.full(ROWS, np.nan)))

@@ -34,6 +34,14 @@ def test_a_good_fit_is_silent():
     assert messages(posterior, {"diverging": flags(0), "reached_max_treedepth": flags(100)}) == []
 
 
+def test_a_chain_that_arrives_late_is_named():
+    logp = -500 - np.random.default_rng(1).chisquare(6, (4, 1000)) / 2
+    assert messages({}, {"lp": logp}) == []
+    logp[2, :11] = -7000
+    (message,) = messages({}, {"lp": logp})
+    assert message.startswith("Chain 2 had not reached the posterior")
+
+
 def test_divergences_and_deep_trees_get_a_warning_each():
     diverged, deep = messages({}, {"diverging": flags(1), "reached_max_treedepth": flags(800)})
     assert "1 of 4000 transitions diverged" in diverged and "target_accept" in diverged
