@@ -39,9 +39,8 @@ def test_the_loop_over_rows_uses_packed_vector_instructions():
     ids=["rows", "gathers", "scan"],
 )
 def test_code_does_not_grow_with_the_data(backend, build):
-    small, large = (
-        px.compile(build(size), backend=backend).source().count("\n") for size in (40_001, 400_001)
-    )
+    sizes = (40_001, 400_001) if backend == "native" else (5001, 50_001)  # both cut up in the same way
+    small, large = (px.compile(build(size), backend=backend).source().count("\n") for size in sizes)
     assert large <= 1.02 * small
 
 

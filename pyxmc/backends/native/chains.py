@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from pyxmc.backends.host_state import HostState
+from pyxmc.backends.native.crew import Crew
 from pyxmc.backends.native.function import Workspace, native_function
 from pyxmc.backends.native.kernel_code import REGIONS, kernel_code
 from pyxmc.backends.native.renderer import Processor
@@ -25,7 +26,8 @@ from pyxmc.loops.storage import aligned_zeros
 # Clocks decide only when a chain pauses and which thread resumes it. Neither changes a draw.
 _SECONDS_A_RUN = 0.2
 _SECONDS_A_TURN = 0.001
-_WORTH_A_THREAD = 0.0004  # seconds of work, below which waking a thread costs more than it saves
+_FIRST_TURNS = 3  # as one, in a crew
+_MOST_CHAINS_A_CREW = 16
 
 _OPERATIONS_AN_ASSISTANT = 500_000  # of a gradient; a smaller share does not pay for handing it over
 _SERIAL_OPERATIONS = 400  # for each parameter in a tick, which only a team's leader can do
@@ -62,13 +64,21 @@ class NativeChains(HostState):
         self._log_density = aligned_zeros((plan.chains, 16))  # apart, so that threads share no cache line
         self._teams: list[Team] = []
         self._assisted: list[Team] = []  # a team for each assistant
+        self._crew: Crew | None = None
+        self._workers = min(plan.cores, plan.chains)
         if self._density.splits:
             self._form_teams(plan)
+        elif self._workers > 1 and plan.chains <= _MOST_CHAINS_A_CREW:
+            self._seats = [[self._seat(plan)] for _ in range(plan.chains)]
+            tables = [seat.table(chain) for chain, (seat,) in enumerate(self._seats)]
+            self._crew = Crew(self._kernel, tables, processor)
         else:
-            self._seats = [[self._seat(plan)] for _ in range(min(plan.cores, plan.chains))]
-        self._pool: ThreadPoolExecutor | None = None
-        self._ticks = 1
-        self._last_run = 0.0  # seconds
+            self._seats = [[self._seat(plan)] for _ in range(self._workers)]
+        self._threads = self._workers + len(self._assisted)
+        self._pool = ThreadPoolExecutor(
+            max(1, self._threads - 1), "pyxmc"
+        )  # it starts threads only when asked
+        self._ticks = 1  # of a turn
 
     def _form_teams(self, plan: ChainPlan) -> None:
         """Few large teams fetch the data least often, unless their leaders cannot keep the assistants busy."""
@@ -79,7 +89,7 @@ class NativeChains(HostState):
             1, min(useful, int(_MOST_SERIAL_SHARE * operations / (_SERIAL_OPERATIONS * plan.sizes["dim"])))
         )
         count = max(math.ceil(plan.chains / MOST_MEMBERS), math.ceil(plan.cores / efficient))
-        count = min(count, plan.cores, plan.chains)
+        count = self._workers = min(count, self._workers)
         size = min(MOST_MEMBERS, math.ceil(plan.chains / count))
         self._teams = [Team(self._kernel, self._density, size) for _ in range(count)]
         self._seats = [
@@ -107,23 +117,32 @@ class NativeChains(HostState):
         return _Seat(workspace, tables)
 
     def run(self) -> bool:
-        pending = deque(range(len(self.traces)))
-        start = time.perf_counter()
-        threads = len(self._seats) + len(self._assisted)
-        if threads > 1 and not self._teams and self._last_run < _WORTH_A_THREAD:
-            self._work(0, pending, start + _WORTH_A_THREAD / 2, _WORTH_A_THREAD / 2)
+        deadline = time.perf_counter() + _SECONDS_A_RUN
+        pending = deque(range(len(self.traces)) if self._crew is None else self._first_turns(self._crew))
         if pending:
-            work = partial(self._work, pending=pending, deadline=start + _SECONDS_A_RUN, turn=_SECONDS_A_TURN)
-            self._on_all_threads(work, threads) if threads > 1 else work(0)
-        self._last_run = time.perf_counter() - start
+            work = partial(self._work, pending=pending, deadline=deadline)
+            self._on_all_threads(work) if self._threads > 1 else work(0)
         return not pending
 
-    def _on_all_threads(self, work: Callable[[int], None], threads: int) -> None:
-        self._pool = self._pool or ThreadPoolExecutor(threads - 1, "pyxmc")
+    def _first_turns(self, crew: Crew) -> list[int]:
+        """They are all that a short run needs. A longer one shares its time more evenly through a queue."""
+        start, ticks = time.perf_counter(), _FIRST_TURNS * self._ticks
+        unfinished = crew.run(ticks, self._pool, self._threads - 1)
+        for (seat,) in self._seats:
+            seat.workspace.raise_failure()
+        if unfinished:
+            crew.dismiss()
+            self._pace(ticks * len(unfinished) // self._threads, start)
+        return unfinished
+
+    def _pace(self, ticks: int, start: float) -> None:
+        self._ticks = max(1, int(ticks * _SECONDS_A_TURN / max(time.perf_counter() - start, 1e-6)))
+
+    def _on_all_threads(self, work: Callable[[int], None]) -> None:
         try:
             for team in self._teams:
                 team.admit_assistants(True)
-            workers = [self._pool.submit(work, worker) for worker in range(1, len(self._seats))]
+            workers = [self._pool.submit(work, worker) for worker in range(1, self._workers)]
             assistants = [self._pool.submit(team.assist) for team in self._assisted]
             work(0)
             for worker in workers:
@@ -134,22 +153,19 @@ class NativeChains(HostState):
         for assistant in assistants:
             assistant.result()
 
-    def _work(self, worker: int, pending: deque[int], deadline: float, turn: float) -> None:
-        """Give chains turns of about `turn` seconds until none waits or the deadline has passed."""
+    def _work(self, worker: int, pending: deque[int], deadline: float) -> None:
+        """Give chains turns until none waits or the deadline has passed."""
         seats = self._seats[worker]
         while (start := time.perf_counter()) < deadline:
-            ticks = int(self._ticks * turn / _SECONDS_A_TURN)
-            if ticks == 0 and turn < _SECONDS_A_TURN and self._pool is not None:  # one tick is worth a thread
-                return
             chains: list[int] = []
             with suppress(IndexError):
                 while len(chains) < len(seats):
                     chains.append(pending.popleft())
             if not chains:
                 return
-            ticks = max(ticks, 1)
+            ticks = self._ticks
             if unfinished := self._turn(worker, chains, ticks):
-                self._ticks = max(1, int(ticks * _SECONDS_A_TURN / max(time.perf_counter() - start, 1e-6)))
+                self._pace(ticks, start)
                 pending.extend(unfinished)
 
     def _turn(self, worker: int, chains: list[int], ticks: int) -> list[int]:
@@ -164,5 +180,6 @@ class NativeChains(HostState):
         return unfinished
 
     def close(self) -> None:
-        if self._pool is not None:
-            self._pool.shutdown()
+        if self._crew is not None:
+            self._crew.dismiss()
+        self._pool.shutdown()

@@ -217,4 +217,30 @@ end:
   ret i32 %result
 }
 
+; For crew.py, whose "density" is one turn of each chain, and whose sections are chains.
+define i32 @pyxmc_evaluate(ptr %team, i64 %unused) {
+  call void @evaluate(ptr %team)
+  ret i32 0
+}
+
+define void @pyxmc_turn(ptr %job, i64 %stage, i64 %chain, i64 %unused) {
+start:
+  %shared = icmp eq i64 %stage, 1
+  br i1 %shared, label %run, label %end
+run:
+  %kernel = load ptr, ptr %job
+  %ticks.at = getelementptr i64, ptr %job, i64 1
+  %ticks = load i64, ptr %ticks.at
+  %row = add i64 %chain, 1
+  %table.at = getelementptr [2 x i64], ptr %job, i64 %row, i64 0
+  %table = load ptr, ptr %table.at
+  %finished = call i32 %kernel(ptr %table, i64 %ticks)
+  %flag = zext i32 %finished to i64
+  %flag.at = getelementptr [2 x i64], ptr %job, i64 %row, i64 1
+  store i64 %flag, ptr %flag.at
+  br label %end
+end:
+  ret void
+}
+
 declare i64 @llvm.smin.i64(i64, i64)

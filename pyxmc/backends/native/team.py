@@ -30,25 +30,25 @@ _RELAX_ON_X86 = (
 _RELAX_ELSEWHERE = "define internal void @relax() {"
 
 
-class _Member(ctypes.Structure):
+class MemberRecord(ctypes.Structure):
     _fields_ = [
         (name, ctypes.c_int64) for name in ("team", "kernel_table", "density_table", "gathered_table")
     ]
 
 
-class _Team(ctypes.Structure):
+class TeamRecord(ctypes.Structure):
     _fields_ = [
         *(
             (name, ctypes.c_int64)
             for name in ("kernel", "stage", "splits", "split_count", "members", "member_count")
         ),
-        ("stopped", ctypes.c_int64),
+        *((name, ctypes.c_int64) for name in ("stopped", "next_member", "gathered")),
         ("used_only_by_machine_code", ctypes.c_int64 * 48),
     ]
 
 
 @lru_cache(maxsize=4)
-def _code(processor: Processor) -> machine_code.LoadedCode:
+def team_code(processor: Processor) -> machine_code.LoadedCode:
     def build() -> Entry:
         relax = _RELAX_ON_X86 if processor.triple.startswith("x86") else _RELAX_ELSEWHERE
         source = Path(__file__).with_suffix(".ll").read_text(encoding="utf-8")
@@ -61,11 +61,11 @@ def _code(processor: Processor) -> machine_code.LoadedCode:
 
 class Team:
     def __init__(self, kernel: machine_code.LoadedCode, density: NativeFunction, size: int) -> None:
-        self._code = _code(density.processor)
+        self._code = team_code(density.processor)
         self._assist = machine_code.ENTRY_POINT(self._code.address_of("pyxmc_assist"))
         self._splits = np.array(density.splits, np.int64)
-        self._members = (_Member * size)()
-        self._record = _Team(
+        self._members = (MemberRecord * size)()
+        self._record = TeamRecord(
             kernel.address,
             density.code.address_of(STAGE_NAME),
             self._splits.ctypes.data,
@@ -81,7 +81,7 @@ class Team:
     def run(self, tables: Sequence[tuple[int, int]], ticks: int) -> None:
         """Advance some chains, each given as the tables of its kernel and its density."""
         for seat, (kernel_table, density_table) in enumerate(tables):
-            self._members[seat] = _Member(self._address, kernel_table, density_table)
+            self._members[seat] = MemberRecord(self._address, kernel_table, density_table)
         self._record.member_count = len(tables)
         self._code.call(self._address, ticks)
 

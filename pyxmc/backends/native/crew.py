@@ -1,0 +1,56 @@
+"""A crew: threads that deal out whole chains among themselves without leaving machine code.
+
+A window of warm-up is often over in less time than it takes to wake a thread and hand it the interpreter. So
+assistants wait in a spin for a few milliseconds, and claim chains as those of a team claim sections.
+"""
+
+from __future__ import annotations
+
+import ctypes
+from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+
+import numpy as np
+
+from pyxmc.backends.native import machine_code
+from pyxmc.backends.native.renderer import Processor
+from pyxmc.backends.native.team import MemberRecord, TeamRecord, team_code
+
+_PATIENCE = 100_000  # looks for work, after which an assistant goes to sleep
+
+
+class Crew:
+    """`tables` are the kernel's for each chain, and no two may share a workspace."""
+
+    def __init__(self, kernel: machine_code.LoadedCode, tables: Sequence[int], processor: Processor) -> None:
+        self._code = code = team_code(processor)
+        self._evaluate, self._assist = (
+            machine_code.ENTRY_POINT(code.address_of(name)) for name in ("pyxmc_evaluate", "pyxmc_assist")
+        )
+        # The kernel and the ticks, and then for each chain its table and whether it has finished.
+        self._job = np.array([[kernel.address, 0], *([table, 0] for table in tables)], np.int64)
+        self._split = np.array([len(tables), 1, len(tables)], np.int64)
+        self._member = MemberRecord(gathered_table=self._job.ctypes.data)
+        self._record = TeamRecord(
+            stage=code.address_of("pyxmc_turn"),
+            splits=self._split.ctypes.data,
+            split_count=1,
+            members=ctypes.addressof(self._member),
+            gathered=1,
+        )
+        self._address = ctypes.addressof(self._record)
+        self._assistants: list[Future[int]] = []
+
+    def run(self, ticks: int, pool: ThreadPoolExecutor, assistants: int) -> list[int]:
+        """Give each chain one turn, and return those that have not finished."""
+        self._record.stopped = 0
+        self._assistants = [assistant for assistant in self._assistants if not assistant.done()]
+        while len(self._assistants) < assistants:
+            self._assistants.append(pool.submit(self._assist, self._address, _PATIENCE))
+        self._job[0, 1] = ticks
+        self._evaluate(self._address, 0)
+        return [chain for chain, finished in enumerate(self._job[1:, 1].tolist()) if not finished]
+
+    def dismiss(self) -> None:
+        """The assistants return to their pool at once."""
+        self._record.stopped = 1
