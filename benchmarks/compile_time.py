@@ -16,6 +16,7 @@ import numpy as np
 
 import pyxmc as px
 from benchmarks.logistic import logistic, simulate
+from pyxmc.autodiff.recent import forget_gradients
 from pyxmc.loops.storage import pack_data
 
 SIZES = (100, 100_000)
@@ -42,10 +43,11 @@ MODELS: dict[str, Callable[[int], px.Model]] = {
 
 @contextmanager
 def cold_cache() -> Iterator[None]:
-    """An empty cache on disk, and in memory no loaded code, no pipeline and no node of an earlier repeat."""
+    """An empty cache on disk, and in memory no gradient, no loaded code, no pipeline and no node of an earlier repeat."""
     from pyxmc.backends.native.function import load
     from pyxmc.backends.vulkan.shader import build_pipeline
 
+    forget_gradients()
     load.cache_clear()
     build_pipeline.cache_clear()
     gc.collect()
@@ -68,7 +70,7 @@ def data_seconds(model: px.Model, backend: str) -> tuple[float, float]:
     with cold_cache(), cProfile.Profile() as profile:
         px.compile(model, backend=backend, rewrites=False)
     entries = profile.getstats()
-    hashing = [entry for entry in entries if isinstance(entry.code, str) and "sha256" in entry.code]
+    hashing = [entry for entry in entries if isinstance(entry.code, str) and "_hashlib" in entry.code]
     packing = [entry for entry in entries if entry.code is pack_data.__code__]
     if not (hashing and packing):
         raise RuntimeError("The profile has no call of sha256 or none of pack_data.")
@@ -99,7 +101,11 @@ def main(arguments: Sequence[str] | None = None) -> None:
     sizes, repeats = ((100, 1000), 1) if options.quick else (SIZES, 7)
 
     # Mesa and NVIDIA's driver keep compiled shaders on disk too.
-    with mock.patch.dict(os.environ, {"MESA_SHADER_CACHE_DISABLE": "true", "__GL_SHADER_DISK_CACHE": "0"}):
+    with (
+        mock.patch.dict(os.environ, {"MESA_SHADER_CACHE_DISABLE": "true", "__GL_SHADER_DISK_CACHE": "0"}),
+        # Lavapipe could not finish the long scan, and so would be refused it. Nothing is run here.
+        mock.patch("pyxmc.backends.vulkan.fitting._LAVAPIPE_ITERATIONS", 2**22),
+    ):
         print(f"Cold px.compile: medians of {repeats}. The total includes hashing and packing the data.")
         print(f"{'backend':<8}{'model':<12}{'size':>8}{'total ms':>10}  hashing ms  packing ms   ratio")
         for backend in options.backend or ["native", "vulkan"]:

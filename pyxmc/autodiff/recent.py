@@ -35,6 +35,11 @@ def with_gradient(inputs: tuple[Node, ...], value: Node) -> Function:
     return function
 
 
+def forget_gradients() -> None:
+    with _lock:
+        _recent.clear()
+
+
 def _identity(function: Function) -> Hashable:
     """Equal only for functions that differ in nothing but their placeholders.
 

@@ -9,6 +9,7 @@ import pytest
 import pyxmc as px
 from pyxmc.api.density import logp_and_gradient
 from pyxmc.backends import get_backend
+from pyxmc.backends.vulkan.backend import VulkanBackend
 from pyxmc.modelling import joint_density
 from tests.backends import models
 
@@ -39,7 +40,9 @@ def test_the_loop_over_rows_uses_packed_vector_instructions():
     ids=["rows", "gathers", "scan"],
 )
 def test_code_does_not_grow_with_the_data(backend, build):
-    sizes = (40_001, 400_001) if backend == "native" else (5001, 50_001)  # both cut up in the same way
+    sizes = (40_001, 400_001)  # both are cut into blocks
+    if backend == "vulkan":  # in one layout, and with a scan that lavapipe can finish
+        sizes, backend = (2001, 20_001), VulkanBackend(layout="workgroup")
     small, large = (px.compile(build(size), backend=backend).source().count("\n") for size in sizes)
     assert large <= 1.02 * small
 
