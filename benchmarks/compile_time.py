@@ -43,7 +43,7 @@ MODELS: dict[str, Callable[[int], px.Model]] = {
 
 @contextmanager
 def cold_cache() -> Iterator[None]:
-    """An empty cache on disk, and in memory no gradient, no loaded code, no pipeline and no node of an earlier repeat."""
+    """An empty cache on disk, and in memory no gradient, code, pipeline or node of an earlier repeat."""
     from pyxmc.backends.native.function import load
     from pyxmc.backends.vulkan.shader import build_pipeline
 
