@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from pyxmc.graph import Function, control
+from pyxmc.loops.costs import sampler_operations
 from pyxmc.loops.prepare import python_calls
 from pyxmc.loops.storage import data_nodes
 
@@ -16,8 +17,6 @@ if TYPE_CHECKING:
 # The run. Its true length is known only afterwards, so these are on the short side.
 _WARM_UP_DRAWS = 150
 _STEPS_A_DRAW = 4  # times the fourth root of the dimension
-_TICK_OPERATIONS = 2000  # of the sampler itself
-_TICK_OPERATIONS_A_PARAMETER = 60
 _VECTORS_A_CHAIN = 64
 
 # The CPU. Rates are in operations a second. The cores are nominal, since the real ones must not change the draws.
@@ -51,7 +50,7 @@ def favours_a_gpu(work: Workload) -> bool:
     """Whether the best of GPUs would win. Only then is it worth looking for one."""
     dim = work.density.inputs[0].size
     ticks = (work.draws + (_WARM_UP_DRAWS if work.tune is None else work.tune)) * _STEPS_A_DRAW * dim**0.25
-    tick = work.operations + _TICK_OPERATIONS + _TICK_OPERATIONS_A_PARAMETER * dim
+    tick = work.operations + sampler_operations(dim)
     cores = min(_CORES, max(work.chains, work.operations / _OPERATIONS_A_CORE))
     on_cpu = ticks * work.chains * tick / (cores * _CORE_RATE)
     if on_cpu < _LEAST_GAIN * _START_SECONDS or python_calls(work.density):

@@ -13,6 +13,11 @@ from typing import Any
 type Shape = tuple[int, ...]
 
 
+def longest_axis(shape: Shape) -> int:
+    """The axis that loops run along in parallel. Ties go to the later one."""
+    return max(range(len(shape)), key=lambda axis: (shape[axis], axis))
+
+
 class DType(Enum):
     """The type of a node's elements. Integers, indices too, are floats: exact up to 2**53."""
 

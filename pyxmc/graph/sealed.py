@@ -6,6 +6,8 @@ import math
 
 import numpy as np
 
+from pyxmc.graph.node import longest_axis
+
 LARGE = 1 << 18  # elements, from which an array is shared
 
 _CACHE_LINE = 64  # bytes
@@ -26,7 +28,7 @@ def in_memory_order(array: np.ndarray) -> np.ndarray:
     """The view with the longest axis last, ties going to the later. For a sealed array that axis is contiguous."""
     if array.ndim < 2:
         return array
-    return np.moveaxis(array, _longest_axis(array), -1)
+    return np.moveaxis(array, longest_axis(array.shape), -1)
 
 
 def pitch(shape: tuple[int, ...]) -> int:
@@ -57,11 +59,7 @@ def seal(array: np.ndarray, dtype: type | np.dtype | None = None) -> np.ndarray:
     step = max(256, _BLOCK_ELEMENTS * source.shape[-1] // source.size)
     for first in range(0, source.shape[-1], step):
         copy[..., first : first + step] = source[..., first : first + step]
-    return np.moveaxis(np.asarray(_Owner(copy)), -1, _longest_axis(array))
-
-
-def _longest_axis(array: np.ndarray) -> int:
-    return max(range(array.ndim), key=lambda axis: (array.shape[axis], axis))
+    return np.moveaxis(np.asarray(_Owner(copy)), -1, longest_axis(array.shape))
 
 
 def _owner(array: np.ndarray) -> object:

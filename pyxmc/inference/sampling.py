@@ -24,7 +24,7 @@ from pyxmc.inference.options import Options
 from pyxmc.inference.runner import Listener, Runner
 from pyxmc.inference.scouting import scouting_rounds
 from pyxmc.inference.starting import count_superchains, start_chains
-from pyxmc.loops.costs import operation_count
+from pyxmc.loops.costs import operation_count, sampler_operations
 from pyxmc.loops.records import offsets_of
 from pyxmc.modelling.centring import Centring
 from pyxmc.modelling.evaluation import AtPoints
@@ -69,7 +69,7 @@ class Samples:
 
 def _warm_up(target: Target, runner: Runner, options: Options, recentring: Recentring | None) -> Adapted:
     gradient = target.operations / getattr(runner.chains, "gradient_speedup", 1)
-    chooser = Chooser(options.metric, gradient + 60 * target.centres.shape[1] + 2000)
+    chooser = Chooser(options.metric, gradient + sampler_operations(target.centres.shape[1]))
 
     def begin(round: int) -> WarmUp:
         """Round 0 is the real one. Each has random numbers of its own."""

@@ -19,6 +19,11 @@ def operation_count(function: Function) -> float:
     return sum(_operations(node) for node in function.order if node.args and not node.constant)
 
 
+def sampler_operations(dim: int) -> int:
+    """Those of a tick besides its gradient, under a diagonal metric."""
+    return 2000 + 60 * dim
+
+
 def parallel_operation_count(function: Function) -> float:
     """The part of `operation_count` that is outside loops and factorisations, whose steps wait for each other."""
     serial = (control.SCAN, control.WHILE, control.CALLBACK, linalg.CHOLESKY, linalg.SOLVE_LOWER, CUMSUM)

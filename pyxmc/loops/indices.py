@@ -70,11 +70,6 @@ def strides_of(shape: Shape, contiguous: int | None = None) -> tuple[int, ...]:
     return tuple(math.prod(shape[k] for k in order[order.index(axis) + 1 :]) for axis in range(len(shape)))
 
 
-def longest_axis(shape: Shape) -> int:
-    """The axis that loops run along in parallel. Ties go to the later one."""
-    return max(range(len(shape)), key=lambda axis: (shape[axis], axis))
-
-
 def flatten(position: Sequence[Index], strides: Sequence[int]) -> Index:
     return sum((index * stride for index, stride in zip(position, strides, strict=True)), ZERO)
 

@@ -15,9 +15,9 @@ from enum import Enum, auto
 
 from pyxmc import graph
 from pyxmc.graph import Elementwise, Node, Shape, control, gather, linalg, structure
+from pyxmc.graph.node import longest_axis
 from pyxmc.graph.reductions import LOG_PRODUCT, MAX, SUM
 from pyxmc.loops import scalars
-from pyxmc.loops.indices import longest_axis
 
 MOST_ACCUMULATORS = 64  # a reduction with more results than this is computed result by result
 _ACCUMULATOR_WORK = 1024  # instructions: the limit on unrolling a reduction's results inside a loop

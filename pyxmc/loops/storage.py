@@ -12,11 +12,12 @@ import numpy as np
 from pyxmc.errors import BackendError
 from pyxmc.graph import FLOAT, Function, Node, Shape
 from pyxmc.graph.leaves import DATA
+from pyxmc.graph.node import longest_axis
 from pyxmc.graph.sealed import LARGE, pitch
 from pyxmc.graph.structure import with_length
 from pyxmc.loops import ir
 from pyxmc.loops.builder import Builder, Scalar
-from pyxmc.loops.indices import ZERO, Index, Position, flatten, longest_axis, strides_of
+from pyxmc.loops.indices import ZERO, Index, Position, flatten, strides_of
 from pyxmc.loops.ir import Buffer, Value
 
 type Source = Callable[[Position], Value]

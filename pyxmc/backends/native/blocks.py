@@ -8,13 +8,13 @@ order, and the result is the same to the bit.
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from pyxmc.graph import ops
 from pyxmc.loops import ir
 from pyxmc.loops.builder import Builder
+from pyxmc.loops.dataflow import free_values
 from pyxmc.loops.ir import F64, INT, Buffer, Value
 from pyxmc.loops.scalars import apply_elementwise
 from pyxmc.loops.storage import aligned
@@ -47,7 +47,7 @@ class Stages:
         homes: dict[Value, int] = {}
         crossing: dict[Value, tuple[int, list[int]]] = {}
         for number, body in enumerate(self.bodies):
-            for value in dict.fromkeys(_reads(body)):
+            for value in free_values(body):
                 if value in homes:
                     crossing.setdefault(value, (homes[value], []))[1].append(number)
             for statement in body:
@@ -157,20 +157,3 @@ def _gather_partials(
             )
             value = after.load(partials, place(after, loop.index))
             loop.reductions.append(ir.Reduction("max" if total.kind == "max" else "sum", value, total.result))
-
-
-def _reads(block: ir.Block) -> Iterator[Value]:
-    for statement in ir.walk(block):
-        match statement:
-            case Value():
-                yield from statement.args
-            case ir.Store():
-                yield from (statement.index, statement.value)
-            case ir.Assign():
-                yield statement.value
-            case ir.For():
-                yield from (statement.start, statement.stop)
-            case ir.If():
-                yield statement.condition
-            case ir.Parallel():
-                yield from (statement.extent, *(reduction.value for reduction in statement.reductions))

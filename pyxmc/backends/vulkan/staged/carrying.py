@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from pyxmc.backends.vulkan.staged import dataflow
-from pyxmc.loops import ir
+from pyxmc.loops import dataflow, ir
 from pyxmc.loops.ir import F64, Block, Buffer, Value
 
 WORK = ir.Region("work", per_chain=True, writable=True)  # buffers that outlive a dispatch

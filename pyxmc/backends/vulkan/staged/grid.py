@@ -9,11 +9,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from pyxmc.backends.vulkan.fitting import iterations
-from pyxmc.backends.vulkan.staged import dataflow
 from pyxmc.backends.vulkan.staged.cutting import WideLoop
 from pyxmc.backends.vulkan.staged.lookahead import read_ahead
 from pyxmc.backends.vulkan.staged.machine import Machine
-from pyxmc.loops import ir
+from pyxmc.loops import dataflow, ir
 from pyxmc.loops.ir import Buffer, Value
 from pyxmc.loops.records import round_up
 

@@ -6,8 +6,7 @@ a thread would wait for each read in turn, and would read back what it has just 
 
 from __future__ import annotations
 
-from pyxmc.backends.vulkan.staged import dataflow
-from pyxmc.loops import ir
+from pyxmc.loops import dataflow, ir
 from pyxmc.loops.ir import Block, Buffer, Value
 
 type _Place = tuple[int, frozenset[tuple[Value, int]]]

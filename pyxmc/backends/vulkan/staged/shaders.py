@@ -9,7 +9,6 @@ from typing import Any
 from pyxmc.backends.vulkan.fitting import MOST_PRIVATE_BYTES, iterations
 from pyxmc.backends.vulkan.placement import LARGEST_PRIVATE, Placement, place
 from pyxmc.backends.vulkan.renderer import declaration, framed
-from pyxmc.backends.vulkan.staged import dataflow
 from pyxmc.backends.vulkan.staged.banks import DATA_BANK, Banks
 from pyxmc.backends.vulkan.staged.carrying import WORK, carry_values, keep_shared_buffers
 from pyxmc.backends.vulkan.staged.cutting import cut
@@ -17,7 +16,7 @@ from pyxmc.backends.vulkan.staged.grid import Grid, deal
 from pyxmc.backends.vulkan.staged.machine import Machine
 from pyxmc.backends.vulkan.staged.writers import Memory, NarrowWriter, StageWriter, WideWriter
 from pyxmc.backends.vulkan.writer import routine_text
-from pyxmc.loops import ir
+from pyxmc.loops import dataflow, ir
 from pyxmc.loops.ir import Block, Buffer, Value
 from pyxmc.loops.kernel_lowering import SETTINGS
 from pyxmc.loops.lowering import Lowering

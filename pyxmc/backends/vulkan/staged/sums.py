@@ -10,10 +10,10 @@ import numpy as np
 from pyxmc import graph
 from pyxmc.backends.vulkan.tuning import Tuning
 from pyxmc.graph import Function, Node, gather
+from pyxmc.graph.node import longest_axis
 from pyxmc.graph.reductions import MAX, SUM
 from pyxmc.loops.elements import COMBINERS
 from pyxmc.loops.grouping import with_rows_sorted
-from pyxmc.loops.indices import longest_axis
 from pyxmc.loops.schedule import Kind, Schedule
 
 _FAN_IN = (*range(32, 15, -1), *range(33, 49))  # best first

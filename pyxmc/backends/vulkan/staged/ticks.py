@@ -9,14 +9,13 @@ The kernel's loop is cut where it calls the density. One shader, the first stage
 from __future__ import annotations
 
 from pyxmc.backends.protocol import ChainPlan
-from pyxmc.backends.vulkan.staged import dataflow
 from pyxmc.backends.vulkan.staged.carrying import WORK, carry_values, load, store
 from pyxmc.backends.vulkan.staged.machine import Machine
 from pyxmc.backends.vulkan.staged.shaders import TICKS, Staged, Wide, stages_of
 from pyxmc.backends.vulkan.state import shared_inputs
 from pyxmc.errors import BackendError
 from pyxmc.graph import Function
-from pyxmc.loops import ir
+from pyxmc.loops import dataflow, ir
 from pyxmc.loops.builder import Builder
 from pyxmc.loops.ir import BOOL, F64, INT, Block, Buffer, Value
 from pyxmc.loops.kernel_lowering import CHAIN, TRACE, KernelLowering

@@ -8,14 +8,13 @@ from itertools import batched
 
 from pyxmc.backends.vulkan.placement import Placement
 from pyxmc.backends.vulkan.renderer import name_routines
-from pyxmc.backends.vulkan.staged import dataflow
 from pyxmc.backends.vulkan.staged.banks import Banks
 from pyxmc.backends.vulkan.staged.grid import Grid
 from pyxmc.backends.vulkan.staged.lookahead import read_ahead
 from pyxmc.backends.vulkan.staged.machine import Machine
 from pyxmc.backends.vulkan.target import Target
 from pyxmc.backends.vulkan.writer import Writer, inlined_size
-from pyxmc.loops import ir
+from pyxmc.loops import dataflow, ir
 from pyxmc.loops.ir import Buffer, Value
 
 _MOST_READ_AHEAD = 24  # doubles, each of which holds two registers while it waits

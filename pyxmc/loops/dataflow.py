@@ -13,6 +13,7 @@ _OPERANDS: dict[type, tuple[str, ...]] = {
     ir.Store: ("index", "value"),
     ir.For: ("start", "stop"),
     ir.While: (),
+    ir.External: (),
     ir.If: ("condition",),
     ir.Parallel: ("extent",),
 }
