@@ -1,5 +1,8 @@
 """Bayesian models, sampled with NUTS in f64 as native code or on any Vulkan GPU."""
 
+import importlib as _importlib
+import typing as _typing
+
 from pyxmc import fast, gp
 from pyxmc import math as math
 from pyxmc.api import (
@@ -99,6 +102,46 @@ from pyxmc.modelling import Deterministic, Model, Potential, coord, data, frozen
 from pyxmc.results import nested_rhat
 from pyxmc.version import __version__ as __version__
 
+# What `sample` does not need is imported on first use, to keep `import pyxmc` quick.
+_ON_FIRST_USE = {
+    "advi": "pyxmc.api.approximations",
+    "diagnose": "pyxmc.results.diagnosis",
+    "laplace": "pyxmc.api.approximations",
+    "load": "pyxmc.results.storage",
+    "log_likelihood": "pyxmc.api.prediction",
+    "optimize": "pyxmc.api.approximations",
+    "pathfinder": "pyxmc.api.approximations",
+    "predict": "pyxmc.api.prediction",
+    "report": "pyxmc.results.reporting",
+    "sample_many": "pyxmc.api.many",
+    "sample_posterior_predictive": "pyxmc.api.prediction",
+    "sample_prior": "pyxmc.api.prediction",
+    "save": "pyxmc.results.storage",
+    "smc": "pyxmc.api.approximations",
+    "stream": "pyxmc.api.streaming",
+    "waic": "pyxmc.results.criteria",
+}
+
+if _typing.TYPE_CHECKING:
+    from pyxmc.api.approximations import advi, laplace, optimize, pathfinder, smc
+    from pyxmc.api.many import sample_many
+    from pyxmc.api.prediction import log_likelihood, predict, sample_posterior_predictive, sample_prior
+    from pyxmc.api.streaming import stream
+    from pyxmc.results.criteria import waic
+    from pyxmc.results.diagnosis import diagnose
+    from pyxmc.results.reporting import report
+    from pyxmc.results.storage import load, save
+else:
+
+    def __getattr__(name: str) -> object:
+        if name not in _ON_FIRST_USE:
+            raise AttributeError(f"module 'pyxmc' has no attribute {name!r}")
+        return getattr(_importlib.import_module(_ON_FIRST_USE[name]), name)
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *_ON_FIRST_USE})
+
+
 # `math` and `compile` are public too. They are left out so that `from pyxmc import *` does not hide Python's
 # own; importing them with `as` tells type checkers that they are exported.
 __all__ = [
@@ -175,6 +218,7 @@ __all__ = [
     "ZeroInflatedNegativeBinomial",
     "ZeroInflatedPoisson",
     "ZeroSumNormal",
+    "advi",
     "constraints",
     "coord",
     "custom_call",
@@ -182,6 +226,7 @@ __all__ = [
     "data",
     "device_normal",
     "device_uniform",
+    "diagnose",
     "fast",
     "frozen",
     "gp",
@@ -189,14 +234,28 @@ __all__ = [
     "index",
     "jit",
     "jvp",
+    "laplace",
     "linearize",
+    "load",
+    "log_likelihood",
     "model",
     "nested_rhat",
     "odeint",
+    "optimize",
+    "pathfinder",
+    "predict",
+    "report",
     "sample",
+    "sample_many",
+    "sample_posterior_predictive",
+    "sample_prior",
+    "save",
     "scan",
+    "smc",
+    "stream",
     "to_device",
     "value_and_grad",
     "vjp",
     "vmap",
+    "waic",
 ]

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from pyxmc import graph
+from pyxmc.api.assembling import assemble_fit
 from pyxmc.api.density import logp_and_gradient
 from pyxmc.api.progress import ProgressBar
 from pyxmc.backends import Backend, get_backend
@@ -22,8 +23,7 @@ from pyxmc.inference.sampling import Samples, Target, run_nuts, share_memory, wi
 from pyxmc.modelling import JointDensity, Model, joint_density
 from pyxmc.modelling.coordinates import reject_unknown_names
 from pyxmc.modelling.evaluation import AtPoints
-from pyxmc.modelling.snapshots import snapshot
-from pyxmc.results import Labelled, build_tree, warn_of_problems
+from pyxmc.results import warn_of_problems
 from pyxmc.results.tree import importing_xarray
 
 if TYPE_CHECKING:
@@ -221,15 +221,6 @@ def _starts(joint: JointDensity, init: Init, chains: int) -> tuple[np.ndarray, n
 def _tree(
     joint: JointDensity, posterior: Mapping[str, np.ndarray], samples: Samples, attrs: Mapping[str, str | int]
 ) -> xr.DataTree:
-    def labelled(arrays: Mapping[str, np.ndarray], copy: bool) -> dict[str, Labelled]:
-        return {name: Labelled(snapshot(x) if copy else x, joint.dims[name]) for name, x in arrays.items()}
-
-    groups = {
-        "posterior": labelled(posterior, copy=False),
-        "sample_stats": {name: Labelled(values) for name, values in samples.statistics.items()},
-        "observed_data": labelled(joint.observed_data, copy=True),
-        "constant_data": labelled(joint.constant_data, copy=True),
-    }
     details: dict[str, str | int | float] = {
         "device": samples.device,
         "layout": samples.layout,
@@ -241,4 +232,4 @@ def _tree(
         "compile_seconds": samples.compile_seconds,
         "sampling_seconds": samples.sampling_seconds,
     }
-    return build_tree(groups, joint.coords, {**attrs, **details})
+    return assemble_fit(joint, posterior, samples.statistics, {**attrs, **details})
