@@ -32,4 +32,6 @@ def assemble_fit(
         "observed_data": labelled(joint.observed_data, copy=True),
         "constant_data": labelled(joint.constant_data, copy=True),
     }
-    return build_tree(groups, joint.coords, attrs)
+    tree = build_tree(groups, joint.coords, attrs)
+    tree.attrs["model"] = joint.description
+    return tree

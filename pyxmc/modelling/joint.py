@@ -43,6 +43,7 @@ class JointDensity:
     coords: dict[str, np.ndarray]
     observed_data: dict[str, np.ndarray]
     constant_data: dict[str, np.ndarray]  # from px.data and px.frozen
+    description: str = field(repr=False)  # the model as it prints
     layout: Layout = field(repr=False)
     totals: list[Node] = field(repr=False)  # what each of the layout's summands adds to `logp`
     outputs: dict[str, Node] = field(repr=False)  # by name, of the position and of what is drawn afterwards
@@ -143,12 +144,12 @@ def joint_density(model: Model, rewrites: bool = True) -> JointDensity:
         raise ModelError(f"Expected a px.Model but got a {type(model).__name__}.{advice}")
     trace, key = model.trace, (JointDensity, bool(rewrites))
     if key not in trace.derived:
-        arguments = {} if model.call is None else model.call.named_arguments()
-        trace.derived[key] = _build(trace, arguments, rewrites)
+        trace.derived[key] = _build(model, rewrites)
     return trace.derived[key]
 
 
-def _build(trace: Trace, arguments: Mapping[str, Any], rewrites: bool) -> JointDensity:
+def _build(model: Model, rewrites: bool) -> JointDensity:
+    trace, arguments = model.trace, {} if model.call is None else model.call.named_arguments()
     layout = lay_out(trace)
     factors = layout.factors
     unknowns = {
@@ -185,6 +186,7 @@ def _build(trace: Trace, arguments: Mapping[str, Any], rewrites: bool) -> JointD
         coords=coords,
         observed_data=_observed_data(trace),
         constant_data=constants,
+        description=str(model),
         layout=layout,
         totals=totals,
         outputs=outputs,
