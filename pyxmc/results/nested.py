@@ -70,12 +70,17 @@ def nested_rhat(fit: xr.DataTree) -> xr.Dataset:
         values = draws.transpose("chain", "draw", ...).values
         rhats = np.empty(math.prod(values.shape[2:]))
         for place, block in blocks([values]):
-            figures = np.fmax(*(nested_variances(scores, superchains).rhat for scores in both_scores(block)))
-            rhats[place] = np.where(block.min(axis=(1, 2)) < block.max(axis=(1, 2)), figures, np.nan)
+            rhats[place] = nested_figures(block, superchains)
         return draws.isel(chain=0, draw=0, drop=True).copy(data=rhats.reshape(values.shape[2:]))
 
     with np.errstate(all="ignore"):
         return posterior.map(of_variable, keep_attrs=False)
+
+
+def nested_figures(block: np.ndarray, superchains: int) -> np.ndarray:
+    """The nested R-hat of each scalar."""
+    figures = np.fmax(*(nested_variances(scores, superchains).rhat for scores in both_scores(block)))
+    return np.where(block.min(axis=(1, 2)) < block.max(axis=(1, 2)), figures, np.nan)
 
 
 def both_scores(block: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
