@@ -1,0 +1,1 @@
+"""Modes of a posterior, and normal approximations to it in the unconstrained coordinates."""
