@@ -13,7 +13,7 @@ from pyxmc.distributions.arguments import Component
 from pyxmc.distributions.constraints import Constraint
 from pyxmc.errors import DataError, ModelError
 from pyxmc.graph import Node, Shape
-from pyxmc.math.tensor import Tensor, Value, to_node
+from pyxmc.math.tensor import Tensor, Value, _borrowed, to_node
 
 
 class Parametrised:
@@ -43,6 +43,7 @@ class Parametrised:
         """The distribution with batch shape `(count, *batch_shape)`, given its symbolic arguments' values.
 
         Each value has a leading axis of length `count`. `batch_rank` pads the old batch shape with ones.
+        The values are not copied, so they must not change while the result is in use.
         """
         rank = len(self.batch_shape) if batch_rank is None else batch_rank
 
@@ -54,7 +55,7 @@ class Parametrised:
             if part.node.constant:
                 return part
             padding = (1,) * (rank + own - len(part.shape))
-            return Tensor(graph.data(np.reshape(values[part.node], (count, *padding, *part.shape))))
+            return Tensor(_borrowed(np.reshape(values[part.node], (count, *padding, *part.shape))))
 
         other = self.__copy__()
         other._set({k: replaced(value, self.arguments[k].event_rank) for k, value in self.values.items()})

@@ -68,7 +68,10 @@ class Normal(Distribution):
         return math.log_ndtr((self.mu - x) / self.sigma)
 
     def _draw(self, rng: np.random.Generator, size: Shape) -> np.ndarray:
-        return rng.normal(self.mu, self.sigma, size)
+        draws = rng.standard_normal(size)  # `rng.normal` is slower with arrays
+        draws *= self.sigma
+        draws += self.mu
+        return draws
 
     def _typical(self) -> Value:
         return self.mu
