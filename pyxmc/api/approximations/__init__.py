@@ -1,5 +1,6 @@
 """The methods of inference besides `px.sample`."""
 
-from pyxmc.api.approximations.normals import pathfinder
+from pyxmc.api.approximations.normals import advi, laplace, pathfinder
+from pyxmc.api.approximations.optimizing import optimize
 
-__all__ = ["pathfinder"]
+__all__ = ["advi", "laplace", "optimize", "pathfinder"]

@@ -62,7 +62,6 @@ def faults_of_weights(sample: Weighted) -> Iterator[str]:
         yield f"its {len(sample.weights)} weighted draws are worth only {effective:.0f}"
 
 
-@np.errstate(all="ignore")
 def faults_of_normal(
     surface: Surface, gaussian: Gaussian, sample: Weighted, scouts: Weighted
 ) -> Iterator[str]:
@@ -77,12 +76,17 @@ def faults_of_normal(
         yield from faults
     elif (moved := _moved_by_weights(gaussian, sample)).any():
         yield f"importance weights would change the mean or spread of {surface.owners(moved)}"
-    # One draw at such a point would outweigh all the others together.
-    unreached = scouts.logp - gaussian.log_density(scouts.points) > sample.log_mass + math.log(
-        len(sample.logp)
-    )
-    if (share := scouts.weights[unreached].sum()) > _MAX_SHARE:
-        yield f"it misses about {share:.0%} of the posterior, such as another mode or a long ridge"
+    if (share := _share_missed(gaussian, sample, scouts)) > _MAX_SHARE:
+        yield f"it misses roughly {share:.0%} of the posterior, such as another mode or a long ridge"
+
+
+@np.errstate(divide="ignore")
+def _share_missed(gaussian: Gaussian, sample: Weighted, scouts: Weighted) -> float:
+    """It misses the points at which one draw would outweigh all its others together."""
+    limit = sample.log_mass + math.log(len(sample.logp))
+    unreached = scouts.logp - gaussian.log_density(scouts.points) > limit
+    missed = scouts.log_mass + np.log(scouts.weights[unreached].sum())
+    return float(np.exp(missed - np.logaddexp(missed, sample.log_mass)))
 
 
 def _moved_by_weights(gaussian: Gaussian, sample: Weighted) -> np.ndarray:
