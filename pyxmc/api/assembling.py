@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from pyxmc.modelling import JointDensity
+from pyxmc.modelling.positions import CHECKSUM
 from pyxmc.modelling.snapshots import snapshot
 from pyxmc.results import Labelled, build_tree
 
@@ -34,4 +35,6 @@ def assemble_fit(
     }
     tree = build_tree(groups, joint.coords, attrs)
     tree.attrs["model"] = joint.description
+    for name in joint.checksums.keys() & posterior.keys():
+        tree["posterior"].variables[name].attrs[CHECKSUM] = joint.checksums[name]
     return tree

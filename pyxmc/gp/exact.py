@@ -16,6 +16,8 @@ from pyxmc.math.tensor import Tensor, Value, as_tensor, from_node
 from pyxmc.modelling import Deterministic, frozen
 from pyxmc.modelling.blame import blame
 from pyxmc.modelling.observations import as_observations
+from pyxmc.modelling.positions import checksum, data_among
+from pyxmc.modelling.statements import current_trace
 
 
 def require_kernel(kernel: Any) -> None:
@@ -100,9 +102,22 @@ def _require_reusable(name: str, value: Value) -> None:
         )
 
 
+def _data_changed(name: str, *values: Value) -> bool:
+    """Whether some arrays are made from other data than when the fit was made."""
+    nodes = [node for value in values if not callable(value) and (node := as_tensor(value).node).ndim]
+    arrays = data_among(graph.topological_order(nodes))
+    return bool(arrays) and frozen(name, own := checksum(arrays)) != own
+
+
 def _other_training_inputs(name: str, x: Value) -> np.ndarray | None:
     """The inputs that a fit was made at, if they are data and differ from `x`."""
     if not (node := as_tensor(x).node).constant:
+        if _data_changed(f"{name}_inputs_checksum", x):
+            with blame(name):
+                raise ModelError(
+                    "Its inputs depend on variables, so it can be used only with the data that it was fitted "
+                    "to. Pass plain inputs, and put the variables in the kernel."
+                )
         return None
     (inputs,) = graph.evaluate([node])
     trained = frozen(f"{name}_inputs", inputs)
@@ -131,6 +146,8 @@ def Latent(
     with blame(name):
         require_kernel(kernel)
         centre, covariance = for_each_point("mean", mean, x), _noisy_covariance(kernel, x, 0, jitter)
+    trace = current_trace("gp.Latent")
+    trace.anchored.add(f"{name}_whitened")
     if (trained := _other_training_inputs(name, x)) is None:
         whitened = Normal(f"{name}_whitened", shape=len(centre))
         return Deterministic(name, centre + math.cholesky(covariance) @ whitened, dims)
@@ -138,6 +155,7 @@ def Latent(
     factor = math.cholesky(_noisy_covariance(kernel, trained, 0, jitter))
     shift, explained = _given(kernel, trained, factor, whitened, x)
     fresh = Normal(f"{name}_new", shape=len(centre))
+    trace.fresh.add(f"{name}_new")
     return Deterministic(name, centre + shift + math.cholesky(covariance - explained) @ fresh, dims)
 
 
@@ -172,19 +190,31 @@ def Marginal(
         require_kernel(kernel)
         centre, covariance = for_each_point("mean", mean, x), _noisy_covariance(kernel, x, sigma, jitter)
         values = np.full(len(centre), np.nan) if observed is None else as_observations(observed)
-    trained, values = _other_training_inputs(name, x), frozen(f"{name}_values", values)
-    if trained is not None:
+    trained, fitted = _other_training_inputs(name, x), frozen(f"{name}_values", values)
+    if _data_changed(f"{name}_checksum", mean, sigma) or trained is not None:
         with blame(name):
             _require_reusable("mean", mean)
             _require_reusable("sigma", sigma)
-            if values.ndim != 1:
-                raise ModelError("It was fitted to several series, so it cannot be drawn at new inputs.")
-            trained, values = trained[~np.isnan(values)], values[~np.isnan(values)]
-            factor = math.cholesky(_noisy_covariance(kernel, trained, sigma, jitter))
-            whitened = math.solve_triangular(
-                factor, values - for_each_point("mean", mean, trained), lower=True
+
+    def given_the_fitted_data() -> tuple[Value, Value]:
+        old, gaps = x if trained is None else trained, np.isnan(fitted).reshape(-1, fitted.shape[-1])
+        if (gaps != gaps[0]).any():
+            raise ModelError(
+                "Its series were fitted with different gaps, so it cannot be conditioned on them."
             )
-            shift, explained = _given(kernel, trained, factor, whitened, x)
-            centre, covariance = centre + shift, covariance - explained
-    variable: Any = MvNormal(name, centre, covariance, observed=observed, dims=dims)
+        seen = np.flatnonzero(~gaps[0])
+        noisy = _noisy_covariance(kernel, old, sigma, jitter)
+        factor = math.cholesky(noisy[seen][:, seen] if gaps.any() else noisy)
+        cross = math.solve_triangular(factor, kernel(old, x)[seen], lower=True)
+        residuals = fitted[..., seen] - for_each_point("mean", mean, old)[seen]
+        whitened = math.solve_triangular(factor, residuals[..., None], lower=True)[..., 0]
+        return centre + whitened @ cross, covariance - cross.T @ cross
+
+    if trained is None and np.array_equal(fitted, values, equal_nan=True):
+        current_trace("gp.Marginal").replicates[name] = lambda: MvNormal.dist(*given_the_fitted_data())
+        moments = centre, covariance
+    else:
+        with blame(name):
+            moments = given_the_fitted_data()
+    variable: Any = MvNormal(name, *moments, observed=observed, dims=dims)
     return variable

@@ -19,7 +19,7 @@ from pyxmc.distributions.registration import active_registry
 from pyxmc.errors import ModelError
 from pyxmc.math.tensor import plain_value_watcher
 from pyxmc.modelling.blame import blame, locate
-from pyxmc.modelling.description import describe
+from pyxmc.modelling.description import describe, describe_in_html
 from pyxmc.modelling.snapshots import leaves, snapshot
 from pyxmc.modelling.trace import Trace
 
@@ -113,9 +113,31 @@ class Model:
         return None if self.call is None else getattr(self.call.function, "__name__", None)
 
     @property
+    def arguments(self) -> dict[str, Any]:
+        """What the model's function was called with, by name."""
+        return {} if self.call is None else self.call.named_arguments()
+
+    @property
     def coords(self) -> dict[str, np.ndarray]:
         """The labels of each dim that has them."""
         return dict(self.trace.dimensions.labels)
+
+    def trace_with(self, stored: Mapping[str, np.ndarray]) -> Trace:
+        """What the model declares when `px.frozen` gives the values that a fit has stored."""
+        trace = self._trace
+        for name, item in {} if trace is None else trace.frozen.items():
+            if name in stored and np.array_equal(item.values, stored[name], equal_nan=True):
+                continue
+            if self.call is None or self._extended:
+                raise ModelError(
+                    f"The frozen value {name!r} is not the fit's, and a model built under `with` cannot be "
+                    "traced again with that. Write it as a function under @px.model."
+                )
+            trace = None
+        if trace is None:
+            assert self.call is not None
+            self.call.run(trace := Trace(stored))
+        return trace
 
     def __enter__(self) -> Self:
         self._entered.append(_recording(self.trace))
@@ -129,7 +151,14 @@ class Model:
             locate(error)
 
     def __repr__(self) -> str:
-        return "\n  ".join([f"Model {self.name}" if self.name else "Model", *describe(self.trace)])
+        return "\n  ".join([self._title, *describe(self.trace, self.arguments)])
+
+    def _repr_html_(self) -> str:
+        return describe_in_html(self._title, self.trace, self.arguments)
+
+    @property
+    def _title(self) -> str:
+        return f"Model {self.name}" if self.name else "Model"
 
     def __reduce__(self) -> tuple[Any, ...]:
         if self.call is None or self._extended:
@@ -141,6 +170,12 @@ class Model:
         named = getattr(sys.modules.get(function.__module__), self.name or "", None)
         chosen = function if named is function else self.call.decorated
         return _restore, (chosen, self.call.args, self.call.kwargs)
+
+
+def require_model(model: Any) -> None:
+    if not isinstance(model, Model):
+        advice = " Call the model function with its data first." if callable(model) else ""
+        raise ModelError(f"Expected a px.Model but got a {type(model).__name__}.{advice}")
 
 
 def _restore(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Model:
@@ -164,7 +199,7 @@ def model[**P](function: Callable[P, Any]) -> Callable[P, Model]:
     >>> line(np.arange(3.0), [0.1, 0.9, 2.2])
     Model line
       slope ~ Normal(mu=0, sigma=1)
-      y[3] ~ Normal(mu=f(slope), sigma=1), observed
+      y[3] ~ Normal(mu=slope * x, sigma=1), observed
     """
     signature = inspect.signature(function)
 

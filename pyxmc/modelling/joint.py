@@ -15,12 +15,13 @@ from pyxmc.errors import ModelError
 from pyxmc.graph import Node
 from pyxmc.modelling.centring import Centring, find_centring
 from pyxmc.modelling.coordinates import membership, reject_unknown_names, require_inside
-from pyxmc.modelling.definition import Model
+from pyxmc.modelling.definition import Model, require_model
 from pyxmc.modelling.dimensions import DimNames
 from pyxmc.modelling.evaluation import at_draws, evaluate_at
 from pyxmc.modelling.explanation import explain
 from pyxmc.modelling.layout import Layout, lay_out
 from pyxmc.modelling.missing import Unknown
+from pyxmc.modelling.positions import position_checksums
 from pyxmc.modelling.predictors import check_predictors
 from pyxmc.modelling.recovery import recover
 from pyxmc.modelling.rewrites import shorten_likelihoods
@@ -43,6 +44,7 @@ class JointDensity:
     coords: dict[str, np.ndarray]
     observed_data: dict[str, np.ndarray]
     constant_data: dict[str, np.ndarray]  # from px.data and px.frozen
+    checksums: dict[str, int]  # of what the positions in some unlabelled latents stand for
     description: str = field(repr=False)  # the model as it prints
     layout: Layout = field(repr=False)
     totals: list[Node] = field(repr=False)  # what each of the layout's summands adds to `logp`
@@ -139,9 +141,7 @@ def joint_density(model: Model, rewrites: bool = True) -> JointDensity:
     `rewrites=False` turns off those that are a matter of speed. Discrete variables are marginalised either
     way, since they could not be sampled otherwise.
     """
-    if not isinstance(model, Model):
-        advice = " Call the model function with its data first." if callable(model) else ""
-        raise ModelError(f"Expected a px.Model but got a {type(model).__name__}.{advice}")
+    require_model(model)
     trace, key = model.trace, (JointDensity, bool(rewrites))
     if key not in trace.derived:
         trace.derived[key] = _build(model, rewrites)
@@ -149,7 +149,7 @@ def joint_density(model: Model, rewrites: bool = True) -> JointDensity:
 
 
 def _build(model: Model, rewrites: bool) -> JointDensity:
-    trace, arguments = model.trace, {} if model.call is None else model.call.named_arguments()
+    trace = model.trace
     layout = lay_out(trace)
     factors = layout.factors
     unknowns = {
@@ -159,11 +159,11 @@ def _build(model: Model, rewrites: bool) -> JointDensity:
         raise ModelError("Every variable of the model is observed, so there is nothing to infer.")
     start = find_start(factors, layout.parameters, layout.marginals, {})
     start.centre.flags.writeable = start.jitter.flags.writeable = False
-    constants = {name: item.values for name, item in (trace.data | trace.frozen).items()}
-    check_predictors(factors, _near(layout, start), {**constants, **arguments})
+    constants = {name: item.values for name, item in trace.constants.items()}
+    check_predictors(factors, _near(layout, start), {**constants, **model.arguments})
     totals, applied = shorten_likelihoods(layout) if rewrites else ([s.total for s in layout.summands], ())
 
-    dims = {name: item.dims for name, item in (trace.data | trace.frozen).items()}
+    dims = {name: item.dims for name, item in trace.constants.items()}
     dims |= {name: variable.dims for name, variable in trace.variables.items()}
     coords, outputs = dict(trace.dimensions.labels), {}
     for name in trace.names:
@@ -173,7 +173,7 @@ def _build(model: Model, rewrites: bool) -> JointDensity:
         elif name in unknowns:
             outputs[name] = layout.of_position(unknowns[name].node)
         elif (part := unknowns.get(unobserved_name(name))) and part.variable.name == name:
-            outputs[part.name], dims[part.name] = layout.of_position(part.node), _label_gaps(part, coords)
+            outputs[part.name], dims[part.name] = layout.of_position(part.node), label_gaps(part, coords)
     return JointDensity(
         position=layout.position,
         logp=sum(totals, layout.log_jacobian),
@@ -184,8 +184,9 @@ def _build(model: Model, rewrites: bool) -> JointDensity:
         names=tuple(outputs),
         dims=dims,
         coords=coords,
-        observed_data=_observed_data(trace),
+        observed_data=observed_data(trace),
         constant_data=constants,
+        checksums=position_checksums(trace),
         description=str(model),
         layout=layout,
         totals=totals,
@@ -193,7 +194,7 @@ def _build(model: Model, rewrites: bool) -> JointDensity:
     )
 
 
-def _observed_data(trace: Trace) -> dict[str, np.ndarray]:
+def observed_data(trace: Trace) -> dict[str, np.ndarray]:
     """Complete discrete data are integers, by which ArviZ chooses its plots."""
     return {
         name: values.astype(np.int64) if variable.support.discrete and not np.isnan(values).any() else values
@@ -212,7 +213,7 @@ def _near(layout: Layout, start: Start) -> dict[Node, np.ndarray]:
     return values
 
 
-def _label_gaps(part: Unknown, coords: dict[str, np.ndarray]) -> DimNames:
+def label_gaps(part: Unknown, coords: dict[str, np.ndarray]) -> DimNames:
     """The dims of a missing part. Its rows are labelled as they were in the data, or by flat position."""
     assert part.positions is not None
     dims, dim = part.variable.dims, f"{part.name}_dim_0"

@@ -1,54 +1,82 @@
-"""Labels: reading them from pandas and xarray objects, and matching them. Neither library is imported."""
+"""Labels: reading them from columns, tables and xarray objects, and matching them."""
 
 from __future__ import annotations
 
+import datetime
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from pyxmc.distributions.arguments import first_failure, place
 from pyxmc.errors import DataError
-
-
-def library_of(value: Any) -> str:
-    return type(value).__module__.partition(".")[0]
-
-
-def row_index(value: Any) -> Any:
-    """The index of a pandas Series or DataFrame, else None."""
-    return getattr(value, "index", None) if library_of(value) == "pandas" else None
+from pyxmc.modelling.frames import categories, column_names, library_of, row_index
 
 
 def axis_labels(value: Any) -> list[np.ndarray | None]:
-    """The labels of each axis of a pandas or xarray object. Plain arrays give an empty list."""
+    """The labels of each axis of a column, a table or an xarray object. Plain arrays give an empty list."""
     if row_index(value) is not None:
         return [as_labels(axis) for axis in value.axes]
     if library_of(value) == "xarray":
         return [as_labels(value[dim].values) if dim in value.coords else None for dim in value.dims]
-    return []
+    return [] if (columns := column_names(value)) is None else [None, as_labels(columns)]
 
 
 def as_labels(values: Any) -> np.ndarray:
-    """A copy of the values as an array, in which numbers beside text stay numbers."""
+    """A copy of the values as an array, in which numbers beside text stay numbers, and dates are NumPy's."""
     labels = np.array(values)
     if labels.dtype.kind == "U" and isinstance(values, list | tuple):
         labels = np.array(values, dtype=object)
-    if labels.dtype == object and all(isinstance(label, str) for label in labels.flat):
+    if labels.dtype != object:
+        return labels
+    if all(isinstance(label, str) for label in labels.flat):
         return labels.astype(str)
+    if all(isinstance(label, datetime.date) and not is_absent(label) for label in labels.flat):
+        return np.array([_in_utc(label) for label in labels.flat], "datetime64[us]").reshape(labels.shape)
     return labels
+
+
+def _in_utc(moment: datetime.date) -> datetime.date:
+    if isinstance(moment, datetime.datetime) and moment.tzinfo is not None:
+        return moment.astimezone(datetime.UTC).replace(tzinfo=None)
+    return moment
+
+
+def complete_labels(values: Any) -> np.ndarray:
+    """`as_labels`, for a label in each row."""
+    labels = as_labels(values)
+    if labels.dtype == object:
+        absent = np.array([is_absent(label) for label in labels.flat], bool).reshape(labels.shape)
+    else:
+        absent = np.asarray(labels != labels)
+    if (absent := absent | (np.ma.getmaskarray(values) if np.ma.isMaskedArray(values) else False)).any():
+        where = place(first_failure(~absent))
+        raise DataError(f"The label{where} is missing. Drop the row, or give it a label of its own.")
+    return labels
+
+
+def own_levels(values: Any, labels: np.ndarray) -> np.ndarray:
+    """A column's categories, or else its distinct labels in sorted order."""
+    if (levels := categories(values)) is not None:
+        return as_labels(levels)
+    try:
+        return np.unique(labels)
+    except TypeError:
+        raise DataError("Its labels are of types that cannot be sorted together. Give levels=.") from None
 
 
 def keys(labels: np.ndarray) -> list[Any]:
     """The labels as hashable values that are equal when the labels are."""
-    return list((labels.astype("datetime64[us]") if labels.dtype.kind == "M" else labels).ravel().tolist())
+    timed = labels.dtype.kind in "Mm"
+    return list((labels.astype(f"{labels.dtype.kind}8[us]") if timed else labels).ravel().tolist())
 
 
 def is_absent(label: Any) -> bool:
     return label is None or type(label).__name__ == "NAType" or bool(label != label)
 
 
-def listed(labels: Sequence[Any]) -> str:
-    return "[" + ", ".join([*map(repr, labels[:6]), *["..."] * (len(labels) > 6)]) + "]"
+def listed(labels: Sequence[Any], most: int = 6) -> str:
+    return "[" + ", ".join([*map(repr, labels[:most]), *["..."] * (len(labels) > most)]) + "]"
 
 
 def positions(labels: np.ndarray, among: np.ndarray) -> np.ndarray:

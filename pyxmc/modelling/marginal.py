@@ -69,7 +69,7 @@ def marginalise(factors: Factors) -> list[Marginal]:
         if members[0] is unknown:
             terms = [term for term, nodes in reads.items() if nodes & groups[unknown.node]]
             with blame(unknown.name, unknown.variable.line):
-                marginals.append(_marginal(members, terms, factors))
+                marginals.append(enumerate_terms(members, terms, factors))
     return marginals
 
 
@@ -95,7 +95,8 @@ def finite_range(unknown: Unknown, factors: Factors) -> tuple[np.ndarray, np.nda
     return np.broadcast_to(np.ceil(lower), shape).ravel(), np.broadcast_to(np.floor(upper), shape).ravel()
 
 
-def _marginal(unknowns: list[Unknown], terms: list[Term], factors: Factors) -> Marginal:
+def enumerate_terms(unknowns: list[Unknown], terms: list[Term], factors: Factors) -> Marginal:
+    """The unknowns summed out of these terms."""
     ranges = [finite_range(unknown, factors) for unknown in unknowns]
     size = unknowns[0].node.size
     rows = _prove_separable(unknowns, terms)

@@ -34,17 +34,28 @@ def check_predictors(factors: Factors, values: Mapping[Node, np.ndarray], named:
     for term in factors.terms.values():
         source = term.source
         inputs = source.distribution.symbolic_arguments() if isinstance(source, Variable) else [source.node]
-        inputs = [factors.resolve(node) for node in inputs]
-        suspects = _suspects(inputs)
-        # With the other suspects mended, so that two that spoil the same row cannot hide each other.
-        mended = {node: np.nan_to_num(_array(node), nan=0.5, posinf=0.5, neginf=0.5) for node in suspects}
-        for suspect in suspects:
-            others = {node: array for node, array in mended.items() if node is not suspect}
-            actual = evaluate_at([*inputs, term.node], {**values, **others})
-            clean = evaluate_at([*inputs, term.node], {**values, **mended})
-            if _spoils(suspect, inputs, actual, clean, isinstance(source, Variable)):
-                with blame(source.name, source.line):
-                    raise DataError(_message(_array(suspect), named))
+        with blame(source.name, source.line):
+            resolved = [factors.resolve(node) for node in inputs]
+            check_inputs(resolved, term.node, values, named, isinstance(source, Variable))
+
+
+def check_inputs(
+    inputs: list[Node],
+    density: Node,
+    values: Mapping[Node, np.ndarray],
+    named: Mapping[str, Any],
+    must_be_finite: bool = True,
+) -> None:
+    """The same for one term, given the arguments that it is made from."""
+    suspects = _suspects(inputs)
+    # With the other suspects mended, so that two that spoil the same row cannot hide each other.
+    mended = {node: np.nan_to_num(_array(node), nan=0.5, posinf=0.5, neginf=0.5) for node in suspects}
+    for suspect in suspects:
+        others = {node: array for node, array in mended.items() if node is not suspect}
+        actual = evaluate_at([*inputs, density], {**values, **others})
+        clean = evaluate_at([*inputs, density], {**values, **mended})
+        if _spoils(suspect, inputs, actual, clean, must_be_finite):
+            raise DataError(_message(_array(suspect), named))
 
 
 def _arguments_of_postponed(factors: Factors) -> list[Node]:
@@ -61,11 +72,11 @@ def _suspects(outputs: list[Node]) -> list[Node]:
 
 
 def _spoils(
-    suspect: Node, inputs: list[Node], actual: list[np.ndarray], clean: list[np.ndarray], is_variable: bool
+    suspect: Node, inputs: list[Node], actual: list[np.ndarray], clean: list[np.ndarray], must_be_finite: bool
 ) -> bool:
     if any((np.isnan(a) & ~np.isnan(b)).any() for a, b in zip(actual, clean, strict=True)):
         return True
-    if is_variable and (~np.isfinite(actual[-1]) & np.isfinite(clean[-1])).any():
+    if must_be_finite and (~np.isfinite(actual[-1]) & np.isfinite(clean[-1])).any():
         return True
     # A comparison hides NaN, and a link function hides infinity times a coefficient.
     hiding = _PRODUCTS + _COMPARISONS if np.isnan(_array(suspect)).any() else _PRODUCTS

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from pyxmc.graph.sealed import seal
-from pyxmc.modelling.labels import library_of
+from pyxmc.modelling.frames import library_of
 
 _LARGEST_WRITABLE = 1 << 24  # bytes
 _ATOMS = (int, float, str, bool)

@@ -13,13 +13,14 @@ from pyxmc.errors import DataError, ModelError
 from pyxmc.math.tensor import Tensor, Value, is_symbolic
 from pyxmc.modelling.blame import blame
 from pyxmc.modelling.dimensions import DimNames, as_dim_names
-from pyxmc.modelling.labels import as_labels, axis_labels, is_absent, keys, library_of, listed, positions
+from pyxmc.modelling.frames import library_of
+from pyxmc.modelling.labels import axis_labels, complete_labels, keys, listed, own_levels, positions
 from pyxmc.modelling.observations import as_observations
 from pyxmc.modelling.snapshots import snapshot
 from pyxmc.modelling.trace import Trace
 
 
-def _current(what: str) -> Trace:
+def current_trace(what: str) -> Trace:
     trace = current_registry(f"px.{what}")
     assert isinstance(trace, Trace)
     return trace
@@ -33,7 +34,7 @@ def Deterministic(name: str, value: Value, dims: Dims = None, store: bool = True
     >>> with px.Model():
     ...     odds = px.Deterministic("odds", px.math.exp(px.Normal("log_odds", 0, 1)))
     """
-    return _current("Deterministic").add_deterministic(name, value, dims, store)
+    return current_trace("Deterministic").add_deterministic(name, value, dims, store)
 
 
 def Potential(name: str, logp: Value) -> Tensor:
@@ -45,7 +46,7 @@ def Potential(name: str, logp: Value) -> Tensor:
     ...     x = px.Normal("x", 0, 1, shape=3)
     ...     penalty = px.Potential("soft_zero_sum", -50 * x.sum() ** 2)
     """
-    return _current("Potential").add_potential(name, logp)
+    return current_trace("Potential").add_potential(name, logp)
 
 
 def coord(name: str, labels: Any) -> np.ndarray:
@@ -58,7 +59,7 @@ def coord(name: str, labels: Any) -> np.ndarray:
     ...     px.Normal("rain", 0, 1, dims="season").shape
     (2,)
     """
-    trace = _current("coord")
+    trace = current_trace("coord")
     with blame(name):
         return trace.add_dim(name, labels)
 
@@ -78,17 +79,13 @@ def index(name: str, values: Any, levels: Any = None) -> np.ndarray:
     ...     px.index("county", ["Pine", "Cass", "Pine"])
     array([1, 0, 1])
     """
-    trace = _current("index")
+    trace = current_trace("index")
     with blame(name):
         trace.row_indexes.notice(values)
-        labels = as_labels(values)
-        absent = _absent(labels) | (np.ma.getmaskarray(values) if np.ma.isMaskedArray(values) else False)
-        if absent.any():
-            where = place(first_failure(~absent))
-            raise DataError(f"The label{where} is missing. Drop the row, or give it a label of its own.")
+        labels = complete_labels(values)
         if levels is None:
             levels = trace.dimensions.labels.get(name)
-        known = trace.add_dim(name, _own_levels(values, labels) if levels is None else levels)
+        known = trace.add_dim(name, own_levels(values, labels) if levels is None else levels)
         codes = positions(labels, known)
         if (codes < 0).any():
             first = first_failure(codes >= 0)
@@ -96,23 +93,8 @@ def index(name: str, values: Any, levels: Any = None) -> np.ndarray:
             raise DataError(
                 f"The label {label!r}{place(first)} is not among its levels {listed(keys(known))}."
             )
+        trace.codes.append((name, codes.copy()))
         return codes
-
-
-def _absent(labels: np.ndarray) -> np.ndarray:
-    if labels.dtype != object:
-        return np.asarray(labels != labels)
-    return np.array([is_absent(label) for label in labels.flat], bool).reshape(labels.shape)
-
-
-def _own_levels(values: Any, labels: np.ndarray) -> Any:
-    dtype = getattr(values, "dtype", None)
-    if type(dtype).__name__ in ("CategoricalDtype", "Enum"):  # pandas and Polars
-        return getattr(dtype, "categories")  # noqa: B009
-    try:
-        return np.unique(labels)
-    except TypeError:
-        raise DataError("Its labels are of types that cannot be sorted together. Give levels=.") from None
 
 
 def data(name: str, value: Any, dims: Dims = None) -> np.ndarray:
@@ -127,7 +109,7 @@ def data(name: str, value: Any, dims: Dims = None) -> np.ndarray:
     ...     px.data("uranium", pd.Series({"Pine": 0.4, "Cass": -0.2}), dims="county")
     array([-0.2,  0.4])
     """
-    trace = _current("data")
+    trace = current_trace("data")
     with blame(name):
         if (names := as_dim_names(dims)) is None:
             trace.row_indexes.notice(value)
@@ -176,10 +158,12 @@ def _aligned(trace: Trace, value: Any, dims: DimNames) -> np.ndarray:
 def frozen(name: str, value: Any) -> Any:
     """Name an array computed from the training data, which the fit keeps, and return it as NumPy.
 
+    When the model is used with a fit, as in `px.predict`, it returns the fit's array instead.
+
     Parameters
     ----------
     value
-        Plain numbers, or a function of no arguments that computes them.
+        Plain numbers, or a function of no arguments that computes them. Prediction does not call it.
 
     Examples
     --------
@@ -188,9 +172,13 @@ def frozen(name: str, value: Any) -> Any:
     ...     x - px.frozen("x_mean", x.mean)
     array([-2., -1.,  3.])
     """
-    trace = _current("frozen")
+    trace = current_trace("frozen")
+    if trace.stored is not None:
+        value = trace.stored.get(name)
     computed = value() if callable(value) else value
     with blame(name):
+        if trace.stored is not None and computed is None:
+            raise ModelError("The fit has no such frozen value in its constant_data. Fit this model again.")
         if isinstance(computed, Tensor) and computed.node.constant:
             computed = graph.evaluate([computed.node])[0]
         values = _plain(computed)

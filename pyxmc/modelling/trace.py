@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 from typing import Any
 
@@ -33,7 +34,8 @@ def unobserved_name(name: str) -> str:
 class Trace:
     """What a model has declared, in order. It is the `Registry` that distributions talk to."""
 
-    def __init__(self) -> None:
+    def __init__(self, stored: Mapping[str, np.ndarray] | None = None) -> None:
+        self.stored = stored  # a fit's constants, if the model is traced to be used with that fit
         self.variables: dict[str, Variable] = {}
         self.deterministics: dict[str, Quantity] = {}
         self.potentials: dict[str, Quantity] = {}
@@ -43,9 +45,19 @@ class Trace:
         self.dimensions = Dimensions()
         self.row_indexes = RowIndexes()
         self.aligned: list[Any] = []  # what px.data matched by label, so that its order does not matter
+        self.codes: list[tuple[str, np.ndarray]] = []  # what px.index returned, and for which dim
+        # A Gaussian process sees to its own inputs. It tells prediction which latents belong to the fitted
+        # ones and which to new ones, and how an outcome is distributed once it has been observed.
+        self.anchored: set[str] = set()
+        self.fresh: set[str] = set()
+        self.replicates: dict[str, Callable[[], Distribution]] = {}
         self.derived: dict[Any, Any] = {}  # results worked out from the trace; emptied whenever it grows
         self._taken: set[str] = set()
         self._own_nodes: set[Node] = set()
+
+    @property
+    def constants(self) -> dict[str, Constant]:
+        return self.data | self.frozen
 
     def blame(self, name: str) -> AbstractContextManager[None]:
         return blame(name)
@@ -175,9 +187,11 @@ class Trace:
             with blame(imputed := unobserved_name(name)):
                 self._check_name(imputed)
             self._taken.add(imputed)
-            warn(
-                f"{name!r} is missing {count} of its {observed.size} values. They are imputed as {imputed!r}."
-            )
+            if self.stored is None:
+                warn(
+                    f"{name!r} is missing {count} of its {observed.size} values. "
+                    f"They are imputed as {imputed!r}."
+                )
 
     def _check_name(self, name: str) -> None:
         _check_spelling(name)

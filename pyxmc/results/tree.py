@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import lru_cache
@@ -90,27 +90,47 @@ def build_tree(
     tree.attrs = attrs
     # Assigning the children saves the copy and second alignment that the constructor and from_dict make.
     tree.children = {
-        group: xr.DataTree(_dataset(group, variables, coords, attrs if group in GROUPS_WITH_ATTRS else {}))
+        group: xr.DataTree(build_group(group, variables, coords, attrs if group in GROUPS_WITH_ATTRS else {}))
         for group, variables in groups.items()
         if variables
     }
     return tree
 
 
-def _dataset(
+def with_groups(tree: xr.DataTree, groups: Mapping[str, xr.Dataset]) -> xr.DataTree:
+    """A tree with these groups in place of any of their names, but for empty ones. It shares its arrays."""
+    import xarray as xr
+
+    result = tree.copy(deep=False)
+    kept = {name: child for name, child in result.children.items() if name not in groups}
+    result.children = kept | {name: xr.DataTree(group) for name, group in groups.items() if group}
+    return result
+
+
+def dim_names(name: str, dims: Sequence[str | None]) -> tuple[str, ...]:
+    """What a variable's own axes are called in a tree."""
+    return _distinct(_named(name, dims))
+
+
+def _named(name: str, dims: Sequence[str | None]) -> tuple[str, ...]:
+    return tuple(dim or f"{name}_dim_{k}" for k, dim in enumerate(dims))
+
+
+def _distinct(dims: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(dim + "_bis" * dims[:axis].count(dim) for axis, dim in enumerate(dims))
+
+
+def build_group(
     group: str,
     variables: Mapping[str, Labelled],
     coords: Mapping[str, np.ndarray],
     attrs: Mapping[str, str | int | float],
 ) -> xr.Dataset:
+    """One group, as `build_tree` makes it."""
     leading = () if group in DATA_GROUPS else SAMPLE_DIMS
     arrays = {name: np.asarray(variable.values) for name, variable in variables.items()}
     layout = tuple(
-        (
-            name,
-            (*leading, *(dim or f"{name}_dim_{k}" for k, dim in enumerate(variable.dims))),
-            arrays[name].shape,
-        )
+        (name, (*leading, *_named(name, variable.dims)), arrays[name].shape)
         for name, variable in variables.items()
     )
     labelled = any(dim in coords for _, dims, _ in layout for dim in dims)
@@ -135,7 +155,7 @@ def _outline(group: str, layout: _Layout, coords: Mapping[str, np.ndarray]) -> x
     for name, given, shape in layout:
         if len(given) != len(shape):
             raise ModelError(f"{name!r} in {group} has shape {shape}, but its dims are {given}.")
-        dims = tuple(dim + "_bis" * given[:axis].count(dim) for axis, dim in enumerate(given))
+        dims = _distinct(given)
         for dim, source, length in zip(dims, given, shape, strict=True):
             if dim not in labels:
                 labels[dim] = coords[source] if source in coords else _numbers(length)

@@ -99,10 +99,11 @@ def test_a_model_prints_a_line_for_each_name():
         "Model",
         "scale ~ HalfNormal(sigma=2)",
         "effect[group=2] ~ Normal(mu=0, sigma=scale)",
-        "gap = f(effect)",
-        "penalty ~ Potential(f(scale, gap))",
-        "count ~ Poisson(mu=f(gap)), an outcome with no data",
+        "gap = effect[1] - effect[0]",
+        "penalty ~ Potential(-gap * scale)",
+        "count ~ Poisson(mu=exp(gap)), an outcome with no data",
     ]
+    assert "Poisson(mu=exp(gap))" in model._repr_html_()
 
 
 @pytest.mark.parametrize(

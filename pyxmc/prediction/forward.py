@@ -1,0 +1,149 @@
+"""Plans for drawing a model's variables forwards: from the prior, or given a fit."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from pyxmc import graph
+from pyxmc.errors import DataError, ModelError
+from pyxmc.graph import Node
+from pyxmc.modelling.blame import blame, warn
+from pyxmc.modelling.labels import as_labels
+from pyxmc.modelling.trace import Trace
+from pyxmc.modelling.variables import Variable
+from pyxmc.prediction.drawing import Drawer
+from pyxmc.prediction.fitted import Fitted, places_among
+from pyxmc.prediction.latents import Latents
+from pyxmc.prediction.plans import Output, Plan, chosen_names
+from pyxmc.prediction.restarts import warn_of_restarts
+from pyxmc.prediction.tiles import Step, largest_array, needed_steps
+
+NEW_LEVELS = ("warn", "allow", "error")
+type Names = str | Iterable[str] | None
+
+
+def plan_prior(trace: Trace, named: Mapping[str, Any], var_names: Names) -> Plan:
+    def step(variable: Variable) -> Step:
+        return _drawn(variable, named, from_prior=not variable.outcome)
+
+    if not trace.variables:
+        raise ModelError('The model has no variables. Declare some, such as px.Normal("mu", 0, 1).')
+    return _plan(trace, var_names, [*trace.variables, *_stored(trace)], step)
+
+
+def plan_replicates(trace: Trace, fitted: Fitted, named: Mapping[str, Any], var_names: Names) -> Plan:
+    """The outcomes again, at the data that were fitted."""
+    advice = "For other data than were fitted, use px.predict."
+    for name, observed in fitted.group("observed_data").items():
+        if (variable := trace.variables.get(name)) is not None and variable.outcome:
+            with blame(name, variable.line):
+                if not has_fitted_rows(trace, variable, fitted):
+                    raise DataError(
+                        f"Its rows are not those of the fit's observed_data, of shape {observed.shape}. {advice}"
+                    )
+    latents = Latents(trace, fitted, named, advice)
+    return _plan(trace, var_names, _outcomes(trace), partial(_given_fit, trace, latents, named, trace.fresh))
+
+
+def plan_predictions(
+    trace: Trace, fitted: Fitted, named: Mapping[str, Any], var_names: Names, new_levels: str, resample: Names
+) -> Plan:
+    if new_levels not in NEW_LEVELS:
+        raise ModelError(f"new_levels is {new_levels!r}. Choose one of {', '.join(map(repr, NEW_LEVELS))}.")
+    unobserved = [variable for variable in trace.variables.values() if not variable.outcome]
+    anew = chosen_names("resample", resample, [variable.name for variable in unobserved], [])
+    refusal = "Correct them, or pass new_levels='allow' to draw them." if new_levels == "error" else None
+    latents = Latents(trace, fitted, named, refusal)
+    extended = [variable.name for variable in unobserved if _has_new_labels(trace, variable, fitted)]
+    default = [*_outcomes(trace), *_stored(trace), *anew, *extended]
+    plan = _plan(trace, var_names, default, partial(_given_fit, trace, latents, named, {*anew, *trace.fresh}))
+    if new_levels == "warn":
+        latents.warn_of_new_labels()
+    _warn_of_kept_children(trace, plan, anew)
+    warn_of_restarts(trace, fitted, plan.nodes)
+    return plan
+
+
+def has_fitted_rows(trace: Trace, variable: Variable, fitted: Fitted) -> bool:
+    """Whether an outcome has the shape and labels that the fit has for it, and the values if it has any."""
+    observed, labels = fitted.group("observed_data").get(variable.name), trace.dimensions.labels
+    if observed is None or observed.shape != variable.node.shape:
+        return False
+    for dim in filter(None, variable.dims):
+        if dim in labels and dim in observed.dims:
+            places = places_among(labels[dim], as_labels(observed[dim].values))
+            if not np.array_equal(places, np.arange(len(places))):
+                return False
+    return variable.observed is None or np.array_equal(variable.observed, observed.values, equal_nan=True)
+
+
+def _has_new_labels(trace: Trace, variable: Variable, fitted: Fitted) -> bool:
+    labels = trace.dimensions.labels
+    return variable.name in fitted and any(
+        dim in labels
+        and (old := fitted.labels(dim)) is not None
+        and (places_among(labels[dim], old) < 0).any()
+        for dim in filter(None, variable.dims)
+    )
+
+
+def _outcomes(trace: Trace) -> list[str]:
+    return [name for name, variable in trace.variables.items() if variable.outcome]
+
+
+def _stored(trace: Trace) -> list[str]:
+    return [name for name, quantity in trace.deterministics.items() if quantity.store]
+
+
+def _drawn(variable: Variable, named: Mapping[str, Any], from_prior: bool = False) -> Step:
+    with blame(variable.name, variable.line):
+        return Drawer(variable, named, from_prior).step()
+
+
+def _given_fit(
+    trace: Trace, latents: Latents, named: Mapping[str, Any], anew: set[str], variable: Variable
+) -> Step:
+    if not variable.outcome and variable.name not in anew:
+        return latents.step(variable)
+    if (replicate := trace.replicates.get(variable.name)) is not None:
+        with blame(variable.name, variable.line):
+            variable = replace(variable, distribution=replicate().with_shape(variable.node.shape))
+    return _drawn(variable, named)
+
+
+def _plan(trace: Trace, var_names: Names, default: Sequence[str], step: Callable[[Variable], Step]) -> Plan:
+    available = [name for name in trace.names if name in trace.variables or name in trace.deterministics]
+    names = chosen_names("var_names", var_names, available, [name for name in available if name in default])
+    if not names:
+        raise ModelError("There is nothing to draw. Mark an outcome with observed=, or name some var_names.")
+    outputs = {}
+    for name in names:
+        if (variable := trace.variables.get(name)) is not None:
+            outputs[name] = Output(variable.node, variable.dims, variable.support.discrete)
+        else:
+            outputs[name] = Output(trace.deterministics[name].node, trace.deterministics[name].dims)
+    makers = {variable.node: partial(step, variable) for variable in trace.variables.values()}
+    steps = needed_steps((output.node for output in outputs.values()), makers)
+    return Plan(steps, outputs, dict(trace.dimensions.labels), largest_array(_all_nodes(trace)))
+
+
+def _all_nodes(trace: Trace) -> Iterable[Node]:
+    for variable in trace.variables.values():
+        yield from (variable.node, *variable.distribution.symbolic_arguments())
+    yield from (quantity.node for quantity in trace.deterministics.values())
+
+
+def _warn_of_kept_children(trace: Trace, plan: Plan, anew: Sequence[str]) -> None:
+    parents = {trace.variables[name].node: name for name in anew}
+    for variable in (trace.variables[step.name] for step in plan.steps if parents):
+        if not variable.outcome and variable.name not in (*anew, *trace.fresh):
+            for node in parents.keys() & graph.placeholders(variable.distribution.symbolic_arguments()):
+                warn(
+                    f"{variable.name!r} keeps its fitted values, although it depends on {parents[node]!r}, which "
+                    "is drawn anew. Name it in resample= too, if it should follow."
+                )

@@ -1,0 +1,87 @@
+"""Where each latent's values come from when a model is run with a fit."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from pyxmc.distributions.constraints import CholeskyCorr
+from pyxmc.errors import DataError, ModelError
+from pyxmc.modelling.blame import blame, warn
+from pyxmc.modelling.labels import keys, listed
+from pyxmc.modelling.positions import CHECKSUM, position_checksums
+from pyxmc.modelling.trace import Trace
+from pyxmc.modelling.variables import Variable
+from pyxmc.prediction.drawing import Drawer
+from pyxmc.prediction.fitted import Fitted, Match
+from pyxmc.prediction.new_levels import with_new_levels
+from pyxmc.prediction.tiles import Step
+
+_MOST_LABELS_SHOWN = 30
+
+
+class Latents:
+    """The steps that take latents from a fit. `refusal` is the advice to give if new labels are an error."""
+
+    def __init__(self, trace: Trace, fitted: Fitted, named: Mapping[str, Any], refusal: str | None) -> None:
+        self._trace, self._fitted, self._named, self._refusal = trace, fitted, named, refusal
+        self._new: dict[str, tuple[np.ndarray, list[str]]] = {}  # by dim, the labels and who has them
+
+    def match(self, variable: Variable) -> Match | None:
+        if variable.name not in self._fitted:
+            return None
+        with blame(variable.name, variable.line):
+            labels = self._trace.dimensions.labels
+            return self._fitted.match(variable.name, variable.dims, variable.node.shape, labels)
+
+    def step(self, variable: Variable) -> Step:
+        name, match = variable.name, self.match(variable)
+        with blame(name, variable.line):
+            if match is None:
+                raise ModelError(
+                    "The fit has no draws of it. Fit this model and keep it among the var_names, or have "
+                    f"px.predict draw it from its prior with resample=[{name!r}]."
+                )
+            self._require_same_meaning(variable, match)
+            if not match.has_new:
+                return Step(name, variable.line, variable.node, lambda tile: match.at(tile.rows))
+            for axis in (axis for axis in match.axes if axis.new.any()):
+                if self._refusal is not None:
+                    raise DataError(f"{_news(axis.dim, axis.labels[axis.new])}. {self._refusal}")
+                self._new.setdefault(axis.dim, (axis.labels[axis.new], []))[1].insert(0, name)
+            drawer = Drawer(variable, self._named)
+            return Step(name, variable.line, variable.node, with_new_levels(drawer, match), drawer.needs)
+
+    def warn_of_new_labels(self) -> None:
+        for dim, (labels, names) in self._new.items():
+            warn(
+                f"{_news(dim, labels)}. They are drawn for {', '.join(map(repr, dict.fromkeys(names)))}, given "
+                "the fitted ones. Check their spelling, and pass new_levels='allow' if they are meant."
+            )
+
+    @cached_property
+    def _checksums(self) -> dict[str, int]:
+        return position_checksums(self._trace)
+
+    def _require_same_meaning(self, variable: Variable, match: Match) -> None:
+        if CHECKSUM in match.attrs and self._checksums.get(variable.name) not in (
+            None,
+            match.attrs[CHECKSUM],
+        ):
+            raise ModelError(
+                "It has an element for each row, or for each code of px.index, and these are not the rows or "
+                "labels that were fitted. Give it dims= with labels, or draw it anew with "
+                f"resample=[{variable.name!r}]. For a Gaussian process, use px.gp."
+            )
+        if isinstance(variable.support, CholeskyCorr) and not all(a.is_unchanged for a in match.axes[-2:]):
+            raise ModelError(
+                "It is a Cholesky factor, which holds only for the fitted labels in their order. Declare its "
+                f"dim with {listed(keys(match.axes[-1].fitted_labels))}."
+            )
+
+
+def _news(dim: str, labels: np.ndarray) -> str:
+    return f"The dim {dim!r} has labels that the fit lacks: {listed(keys(labels), _MOST_LABELS_SHOWN)}"

@@ -1,0 +1,151 @@
+"""The plan for the log likelihood of each observed row."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from pyxmc import graph, math
+from pyxmc.distributions import MvNormal
+from pyxmc.distributions.arguments import first_failure, place
+from pyxmc.distributions.formulas.logarithms import HALF_LOG_TWO_PI
+from pyxmc.errors import DataError, ModelError, SamplingError
+from pyxmc.graph import Node, ops
+from pyxmc.math.tensor import Tensor, to_node
+from pyxmc.modelling.blame import blame
+from pyxmc.modelling.dependence import NONE, owners
+from pyxmc.modelling.factors import Factors, Term, factorise
+from pyxmc.modelling.joint import label_gaps
+from pyxmc.modelling.marginal import Marginal, enumerate_terms, marginalise
+from pyxmc.modelling.missing import Unknown
+from pyxmc.modelling.observations import missing_events
+from pyxmc.modelling.predictors import check_inputs
+from pyxmc.modelling.trace import Trace
+from pyxmc.modelling.variables import Variable
+from pyxmc.prediction.entries import by_group, by_row
+from pyxmc.prediction.fitted import Fitted
+from pyxmc.prediction.forward import Names, has_fitted_rows
+from pyxmc.prediction.latents import Latents
+from pyxmc.prediction.new_levels import covariance_of
+from pyxmc.prediction.plans import Output, Plan, chosen_names
+from pyxmc.prediction.restarts import warn_of_restarts
+from pyxmc.prediction.tiles import Step, Tile, largest_array, needed_steps
+
+
+def plan_likelihood(
+    trace: Trace, fitted: Fitted, named: Mapping[str, Any], var_names: Names, by: Any
+) -> Plan:
+    outcomes = [name for name, variable in trace.variables.items() if variable.outcome]
+    if not (names := chosen_names("var_names", var_names, outcomes, outcomes)):
+        raise ModelError("There is no outcome to give the log likelihood of. Mark one with observed=.")
+    if isinstance(by, Mapping):
+        chosen_names("by", by, names, [])
+    factors = factorise(trace)
+    marginals = marginalise(factors)
+    coords: dict[str, np.ndarray] = {}
+    latents = Latents(trace, fitted, named, "The likelihood needs fitted values; px.predict draws new ones.")
+    makers: dict[Node, Callable[[], Step]] = {
+        unknown.node: partial(latents.step, unknown.variable)
+        if unknown.positions is None
+        else partial(_imputed, trace, fitted, unknown)
+        for unknown in factors.continuous + factors.discrete + factors.postponed
+    }
+    outputs = {}
+    for name in names:
+        variable = trace.variables[name]
+        with blame(name, variable.line):
+            density, seen = _pointwise(variable, factors, marginals)
+            groups = by.get(name) if isinstance(by, Mapping) else by
+            if groups is None:
+                entries, dims = by_row(trace, variable, density, seen, coords)
+            else:
+                entries, dims = by_group(trace, variable, density, seen, groups, coords)
+        inputs = [factors.resolve(node) for node in variable.distribution.symbolic_arguments()]
+        checked = graph.placeholder_like(entries)
+        check = partial(_checked, entries, inputs, factors.terms[name].node, named)
+        makers[checked] = partial(Step, name, variable.line, checked, check, [entries])
+        outputs[name] = Output(checked, dims)
+    steps = needed_steps((output.node for output in outputs.values()), makers)
+    plan = Plan(steps, outputs, coords, largest_array(node for s in steps for node in (s.node, *s.needs)))
+    warn_of_restarts(trace, fitted, plan.nodes)
+    return plan
+
+
+def _pointwise(variable: Variable, factors: Factors, marginals: list[Marginal]) -> tuple[Node, np.ndarray]:
+    """The log density of what is observed of each event, and whether any of it is."""
+    observed, term = variable.observed, factors.terms[variable.name]
+    assert observed is not None
+    rank, gaps = variable.distribution.event_rank, np.isnan(observed)
+    seen = np.asarray(~gaps.all(axis=tuple(range(gaps.ndim - rank, gaps.ndim))))
+    if (seen & missing_events(observed, rank)).any():
+        return factors.resolve(_without_gaps(variable, observed)), seen
+    for marginal in marginals:
+        if term in marginal.terms and (summed := _summed_out(term, marginal, factors)) is not None:
+            return summed, seen
+    return term.node, seen
+
+
+def _without_gaps(variable: Variable, observed: np.ndarray) -> Node:
+    """A normal's marginal density. Each missing element becomes a standard normal at 0, and is taken out."""
+    distribution, seen = variable.distribution, ~np.isnan(observed)
+    if not isinstance(distribution, MvNormal) or variable.narrowed:
+        raise ModelError(
+            f"Part of a value of this {type(distribution).__name__} is missing, and the density of the rest is "
+            "not known. Leave it out of var_names, or mark all of that row as missing."
+        )
+    both = seen[..., None] & seen[..., None, :]
+    covariance = math.where(both, covariance_of(distribution), np.eye(seen.shape[-1]))
+    density = MvNormal.dist(math.where(seen, distribution.mu, 0.0), covariance).logp(np.nan_to_num(observed))
+    return to_node(density + HALF_LOG_TWO_PI * (~seen).sum(axis=-1))
+
+
+def _summed_out(term: Term, marginal: Marginal, factors: Factors) -> Node | None:
+    """The term with each row's own discrete variables summed out, or None if rows share them.
+
+    Given a draw of its own class, a row looks far more likely than it is, and LOO cannot tell.
+    """
+    (owner,) = owners([term.node], [unknown.node for unknown in marginal.unknowns])
+    owned = owner[owner != NONE]
+    if len(np.unique(owned)) < len(owned):
+        return None
+    rest = enumerate_terms(marginal.unknowns, [t for t in marginal.terms if t is not term], factors)
+    whole, without = (math.logsumexp(Tensor(each.log_weights), axis=0) for each in (marginal, rest))
+    summed = to_node((whole - without)[np.maximum(owner, 0)])
+    if len(owned) == owner.size:
+        return summed
+    any_values = {
+        unknown.node: graph.data(np.broadcast_to(values[0], unknown.node.size).reshape(unknown.node.shape))
+        for unknown, values in zip(marginal.unknowns, marginal.values, strict=True)
+    }
+    return ops.select(owner != NONE, summed, graph.substitute([term.node], any_values)[0])
+
+
+def _imputed(trace: Trace, fitted: Fitted, part: Unknown) -> Step:
+    """Missing values on which other outcomes depend."""
+    with blame(part.name, part.variable.line):
+        if part.name not in fitted or not has_fitted_rows(trace, part.variable, fitted):
+            raise DataError(
+                f"The fit has no draws of these missing values of {part.variable.name!r}. Use the data that were "
+                "fitted, and keep it among the var_names."
+            )
+        coords = dict(trace.dimensions.labels)
+        match = fitted.match(part.name, label_gaps(part, coords), part.node.shape, coords)
+        if match.has_new:
+            raise DataError("The fit has draws of only some of these missing values.")
+    return Step(part.name, part.variable.line, part.node, lambda tile: match.at(tile.rows))
+
+
+def _checked(
+    entries: Node, inputs: list[Node], term: Node, named: Mapping[str, Any], tile: Tile
+) -> np.ndarray:
+    values = tile.values[entries]
+    if tile.number == 0:
+        first = {node: tile.first(node) for node in graph.placeholders([term, *inputs])}
+        check_inputs(inputs, term, first, named)
+    if np.isnan(values).any():
+        index = first_failure(~np.isnan(values))
+        raise SamplingError(f"Its log likelihood is NaN{place(index[1:])} at draw {tile.rows[index[0]]}.")
+    return values

@@ -1,0 +1,74 @@
+"""What is to be computed for each draw, and computing it."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from pyxmc import graph
+from pyxmc.backends import Backend, get_backend
+from pyxmc.errors import ModelError
+from pyxmc.graph import Node, Shape
+from pyxmc.graph.control import SCAN, WHILE
+from pyxmc.modelling.dimensions import DimNames
+from pyxmc.prediction.tiles import Program, Step
+from pyxmc.results import Labelled
+
+_WORTH_COMPILING = 1e8  # elements computed
+_LOOP_COST = 30  # of an interpreted loop, beside one operation on its results
+
+
+@dataclass(frozen=True, eq=False)
+class Output:
+    node: Node
+    dims: DimNames
+    whole: bool = False  # it is kept as integers
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    steps: list[Step]
+    outputs: dict[str, Output]
+    coords: dict[str, np.ndarray]
+    largest: int  # elements of one draw in any array, which sets the size of a tile
+
+    @property
+    def nodes(self) -> list[Node]:
+        """All that is computed from placeholders."""
+        return [
+            *(node for step in self.steps for node in step.needs),
+            *(o.node for o in self.outputs.values()),
+        ]
+
+    def backend(self, choice: str | Backend | None, leading: Shape) -> Backend:
+        """Under "auto", work that NumPy would finish sooner than it could be compiled is left to NumPy."""
+        if (os.environ.get("PYXMC_BACKEND") or "auto" if choice is None else choice) != "auto":
+            return get_backend(choice)
+        moving = [node for node in graph.topological_order(self.nodes) if node.args and not node.constant]
+        work = math.prod(leading) * sum(
+            _LOOP_COST * self.largest if n.op in (SCAN, WHILE) else n.size for n in moving
+        )
+        return get_backend("native" if work > _WORTH_COMPILING else "numpy")
+
+    def run(self, leading: Shape, backend: Backend, seed: int) -> dict[str, Labelled]:
+        """Each output, for these numbers of chains and draws."""
+        count, outputs = math.prod(leading), self.outputs.values()
+        arrays = [np.empty((count, *o.node.shape), np.int64 if o.whole else np.float64) for o in outputs]
+        Program(self.steps, [o.node for o in outputs], count, self.largest).run(arrays, backend, seed)
+        return {
+            name: Labelled(array.reshape(leading + output.node.shape), output.dims)
+            for (name, output), array in zip(self.outputs.items(), arrays, strict=True)
+        }
+
+
+def chosen_names(
+    argument: str, given: str | Iterable[str] | None, available: Sequence[str], default: list[str]
+) -> list[str]:
+    names = default if given is None else [given] if isinstance(given, str) else list(dict.fromkeys(given))
+    if strangers := [name for name in names if name not in available]:
+        raise ModelError(f"{argument} has {strangers[0]!r}, but it can name only {list(available)}.")
+    return names
