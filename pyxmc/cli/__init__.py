@@ -3,14 +3,22 @@
 import typer
 
 from pyxmc.cli.doctor import doctor
+from pyxmc.cli.messages import Commands
+from pyxmc.cli.report import report
+from pyxmc.cli.sample import sample
+from pyxmc.cli.summary import summary
 
-app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-app.command()(doctor)
+app = typer.Typer(cls=Commands, add_completion=False, pretty_exceptions_enable=False)
+for command in (sample, summary, report, doctor):
+    app.command()(command)
 
 
-@app.callback()
-def _commands() -> None:
+@app.callback(invoke_without_command=True)
+def _commands(context: typer.Context) -> None:
     """Bayesian models, sampled with NUTS in f64 as native code or on any Vulkan GPU."""
+    if context.invoked_subcommand is None:
+        typer.echo(context.get_help())
+        raise typer.Exit(2)
 
 
 def main() -> None:

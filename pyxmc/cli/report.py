@@ -1,0 +1,25 @@
+"""`pyxmc report`: a saved fit as one HTML page."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pyxmc.cli.messages import say
+from pyxmc.cli.outputs import require_writable
+from pyxmc.results import reporting
+from pyxmc.results.storage import load
+
+
+def report(
+    fit: Annotated[Path, typer.Argument(metavar="FIT.nc", help="A saved fit.")],
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="REPORT.html", help="Where to write it. By default beside the fit."),
+    ] = None,
+) -> None:
+    """Write a page with the model, the verdict, the summary table and plots."""
+    tree = load(fit)
+    page = out or fit.with_suffix(".html")
+    require_writable("--out", page, [fit])
+    say(f"Wrote {reporting.report(tree, page)}.")
