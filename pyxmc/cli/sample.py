@@ -2,6 +2,7 @@
 
 import inspect
 import os
+import re
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -126,7 +127,7 @@ def _build(source: ModelFile, files: Sequence[Path], settings: Settings, quiet: 
         return source.build(function, {name: column.values for name, column in columns.items()})
     except PyxmcError as error:
         for name, column in columns.items():
-            if column.doubt and name in str(error):
+            if column.doubt and re.search(rf"\b{re.escape(name)}\b", str(error)):
                 error.add_note(f"({column.doubt})")
         raise
 

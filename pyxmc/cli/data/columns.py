@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
+from itertools import filterfalse
 from typing import Any
 
 import numpy as np
@@ -26,6 +28,7 @@ _TRUTHS = dict.fromkeys(("true", "wahr", "vrai", "verdadero", "vero"), True) | d
 _ANSWERS = _TRUTHS | dict.fromkeys(("yes", "y", "t"), True) | dict.fromkeys(("no", "n", "f"), False)
 _IDENTIFIER = re.compile(r"0\d+|\d{16,}", re.A)  # zeros in front, or more digits than a 64-bit float keeps
 _NUMBER_WITH_MORE = re.compile(r"\(\d[\d.,]*\)|[-+]?\d[\d.,]* ?%|\d[\d.,]*-")
+_WHOLE_NUMBER = re.compile(r"-?\d+(\.0*)?", re.A)
 _MAX_FIXED_WIDTH = 200  # NumPy gives every label the room of the longest
 
 
@@ -49,46 +52,43 @@ def present(texts: Iterable[str], settings: Settings) -> list[str]:
 def read_column(name: str, cells: Cells, settings: Settings, hints: Hints) -> Column:
     if name in settings.labels:
         return Column(_labels(cells, settings))
-    texts, forced = present(cells.texts, settings), name in settings.numbers
-    if not forced and texts:
-        if all(text.lower() in _TRUTHS for text in texts):
-            return Column(_filled(cells, {text: _TRUTHS[text.lower()] for text in texts}))
-        if settings.date_format and all(is_date(text, settings.date_format) for text in texts):
-            return Column(_dates(cells, texts, settings))
-    words = [text for text in texts if not is_number(text)]
-    if forced or not words:
-        if (
-            not forced
-            and all(map(str.isdigit, texts))
-            and (code := next(filter(_IDENTIFIER.fullmatch, texts), None))
-        ):
-            return _doubtful_labels(name, cells, code, settings)
-        if stray := next((word for word in words if word.lower() not in _ANSWERS), None):
-            raise _not_a_number(name, cells, stray)
-        answers = {word: int(_ANSWERS[word.lower()]) for word in words}
+    texts = present(cells.texts, settings)
+    if name in settings.numbers or not texts:
+        answers = {text: int(_ANSWERS[text.lower()]) for text in texts if text.lower() in _ANSWERS}
         numbers = [text for text in texts if text not in answers]
-        return Column(_filled(cells, parse_numbers(cells, numbers, hints) | answers))
-    if _most(cells, texts, {word for word in words if is_date(word, settings.date_format)}):
-        return Column(_dates(cells, texts, settings))
-    if not _most(cells, texts, {word for word in words if not _NUMBER_WITH_MORE.fullmatch(word)}):
-        raise _not_a_number(name, cells, words[0])
-    return _doubtful_labels(name, cells, words[0], settings)
+        if stray := next(filterfalse(is_number, numbers), None):
+            raise _not_a_number(name, cells, stray)
+        return Column(_filled(cells, _numbers(cells, numbers, settings, hints) | answers))
+    if all(text.lower() in _TRUTHS for text in texts):
+        return Column(_filled(cells, {text: _TRUTHS[text.lower()] for text in texts}))
+    if _most(cells, texts, {text for text in texts if is_date(text, settings.date_format)}):
+        moments = parse_dates(cells, texts, settings.date_format)
+        return Column(np.array([moments.get(text) for text in cells.texts], "datetime64[us]"))
+    if words := list(filterfalse(is_number, texts)):
+        if not _most(cells, texts, set(filterfalse(_NUMBER_WITH_MORE.fullmatch, words))):
+            raise _not_a_number(name, cells, words[0])
+        return _doubtful_labels(name, cells, words[0], settings)
+    if all(map(str.isdigit, texts)) and (code := next(filter(_IDENTIFIER.fullmatch, texts), None)):
+        return _doubtful_labels(name, cells, code, settings)
+    return Column(_filled(cells, _numbers(cells, texts, settings, hints)))
 
 
-def _most(cells: Cells, texts: Collection[str], some: Collection[str]) -> bool:
-    """Whether `some` fill more than half of the cells that are not missing."""
-    return bool(some) and 2 * sum(map(some.__contains__, cells.texts)) > sum(
-        map(set(texts).__contains__, cells.texts)
-    )
+def _most(cells: Cells, texts: Collection[str], some: set[str]) -> bool:
+    """Whether `some` of the texts fill more of the cells than the rest of them do."""
+    if not some:
+        return False
+    counts = Counter(cells.texts)
+    return 2 * sum(counts[text] for text in some) > sum(counts[text] for text in texts)
+
+
+def _numbers(cells: Cells, texts: Collection[str], settings: Settings, hints: Hints) -> dict[str, float]:
+    """`--missing -999` covers -999.0 too."""
+    codes = {float(text) for text in settings.missing if _WHOLE_NUMBER.fullmatch(text)}
+    return {text: value for text, value in parse_numbers(cells, texts, hints).items() if value not in codes}
 
 
 def _filled(cells: Cells, values: Mapping[str, Any]) -> np.ndarray:
     return np.array([values.get(text, np.nan) for text in cells.texts])
-
-
-def _dates(cells: Cells, texts: Collection[str], settings: Settings) -> np.ndarray:
-    moments = parse_dates(cells, texts, settings.date_format)
-    return np.array([moments.get(text) for text in cells.texts], "datetime64[us]")
 
 
 def _not_a_number(name: str, cells: Cells, text: str) -> DataError:
@@ -108,7 +108,7 @@ def _doubtful_labels(name: str, cells: Cells, reason: str, settings: Settings) -
                 f"a label, or --missing {shown(text)}."
             )
         label = unicodedata.normalize("NFC", text)
-        key = " ".join(label.casefold().split())
+        key = " ".join(unicodedata.normalize("NFKC", text).casefold().rstrip(".").split())
         if (first := spellings.setdefault(key.lstrip("0") if key.isdigit() else key, label)) != label:
             alike = alike or f"{cells.having(text)}, and {shown(first)} before it"
     if alike:

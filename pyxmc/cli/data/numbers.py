@@ -108,7 +108,11 @@ def _decimal_mark(cells: Cells, texts: Collection[str], hints: Hints) -> str:
     if mark == written:
         return mark
     readings = {mark: f"{float(text.translate(_TO_PYTHON[mark])):g}" for mark in MARKS}
-    if mark is None and (hints.delimiter == ";" or any(found[1] == "," for found in doubtful)):
+    if not settled and mark == "," == hints.delimiter:  # such a file seldom has decimal commas
+        unsure = True
+    else:
+        unsure = mark is None and (hints.delimiter == ";" or any(found[1] == "," for found in doubtful))
+    if unsure:
         raise DataError(
             f"{cells.having(text)}, which is {readings['.']} with --decimal point, and {readings[',']} with "
             "--decimal comma. Add one of the two."

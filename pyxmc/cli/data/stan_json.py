@@ -12,7 +12,7 @@ import numpy as np
 from pyxmc.cli.data.cells import Cells, shown, trimmed
 from pyxmc.cli.data.columns import Column, read_column
 from pyxmc.cli.data.names import Wanted
-from pyxmc.cli.data.numbers import Hints
+from pyxmc.cli.data.numbers import Hints, is_number
 from pyxmc.cli.data.settings import Settings
 from pyxmc.errors import DataError
 
@@ -69,8 +69,8 @@ def _real(text: str) -> float | str:
 
 
 def _read_value(name: str, key: str, value: Any, settings: Settings) -> Column:
-    if value is None:
-        return Column(None)
+    if value is None or (isinstance(value, str) and not is_number(value) and value.lower() != "nan"):
+        return Column(value)  # a setting, such as "none"
     shape, items = _flatten(key, value)
     kinds = set(map(type, items))
     if dict in kinds:

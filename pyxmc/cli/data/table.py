@@ -34,7 +34,7 @@ class Table:
 
 def read_table(text: str, wanted: Wanted, delimiter: str | None) -> Table:
     csv.field_size_limit(MAX_BYTES)
-    lines = [f"{line}\n" for line in text.split("\n")]
+    lines = [f"{line}\n" if line.strip() else "\n" for line in text.split("\n")]
     if stated := re.fullmatch(r'"?sep=(.)"?[,; \t]*\n', lines[0], re.I):  # Excel's hint
         delimiter, lines[0] = delimiter or stated[1], "\n"
     if delimiter is not None and (len(delimiter) != 1 or delimiter in '"\r\n'):
@@ -69,15 +69,14 @@ def _find_header(lines: Sequence[str], wanted: Wanted, delimiters: Sequence[str]
         raise DataError("It has no header.")
 
     def merit(start: int, delimiter: str) -> tuple[int, bool, bool, int]:
-        rows = (
-            row for row in _reader(lines[start : start + 30], delimiter, strict=False) if "".join(row).strip()
-        )
-        header, *below = [*itertools.islice(rows, 6)] or [[]]
-        count, width = wanted.count_in(header), len(header)
-        fits = bool(below) and all(len(row) == width for row in below)
-        # "y (kg)" is one heading. A title has no delimiter, or is padded with them to the table's width.
+        header, *below = _reader(lines[start : start + 10], delimiter, strict=False)
+        widths = {len(row) for row in below if "".join(row).strip()}
+        count, fits = wanted.count_in(header), widths == {len(header)}
+        if len(header) == 1 and len(delimiters) > 1 and re.search("[,;\t|]", header[0]):
+            count = -1  # ",y" is not the one column y, with decimal commas
+        # A title has one cell, perhaps padded with empty ones; and "y (kg)" is one heading.
         several = delimiter != " " and sum(bool(cell.strip()) for cell in header) > 1
-        return count, several and fits, fits and (width > 1) == (delimiter != ONE_COLUMN), -start
+        return count, several and fits, fits, -start
 
     return max(itertools.product(starts, delimiters), key=lambda choice: merit(*choice))
 
@@ -116,8 +115,10 @@ def _rows(records: Iterator[tuple[int, list[str]]], headings: list[str]) -> Iter
     width = max(k + 1 for k, heading in enumerate(headings) if heading)
     last: tuple[int, list[str]] = (0, [])
     empty, totals = [], []
+    longer, open_ended = None, False
     for number, row in records:
-        if not any(row) and not len(row) == len(headings) == 1:  # pandas writes a lone missing value as ""
+        # In a file of one column, "" and "-" are missing values. In others they are spacing, or a rule.
+        if not row or (len(headings) > 1 and not any(cell.strip("-=") for cell in row)):
             empty.append(number)
         elif row[:width] == headings[:width] or (row[0].startswith("#") and len(row) < width):
             continue  # the header again, where files were joined, or a comment
@@ -125,6 +126,11 @@ def _rows(records: Iterator[tuple[int, list[str]]], headings: list[str]) -> Iter
             raise DataError(_misfit(number, row, width))
         else:
             last = number, row
+            # A cell too many goes unnoticed if it pushes an empty one off the end.
+            longer = longer or (last if len(row) > len(headings) else None)
+            open_ended |= len(row) <= len(headings) and not row[width - 1]
+            if longer and open_ended:
+                raise DataError(_misfit(*longer, width))
             totals += [number] * bool(_TOTAL.fullmatch(_first_text(row)))
             yield last
     if totals == [last[0]]:
