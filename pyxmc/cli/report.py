@@ -7,7 +7,6 @@ import typer
 
 from pyxmc.cli.messages import say
 from pyxmc.cli.outputs import require_writable
-from pyxmc.results import reporting
 from pyxmc.results.storage import load
 
 
@@ -19,6 +18,8 @@ def report(
     ] = None,
 ) -> None:
     """Write a page with the model, the verdict, the summary table and plots."""
+    from pyxmc.results import reporting
+
     tree = load(fit)
     page = out or fit.with_suffix(".html")
     require_writable("--out", page, [fit])

@@ -5,7 +5,6 @@ from typing import Annotated
 
 import typer
 
-from pyxmc.results.diagnosis import diagnose
 from pyxmc.results.storage import load
 from pyxmc.results.summary import summarise
 
@@ -18,6 +17,8 @@ def summary(
     max_rows: Annotated[int, typer.Option(min=1, help="Large variables are cut to fit this many.")] = 200,
 ) -> None:
     """Print each scalar's mean, spread and convergence figures, and then any problems of the fit."""
+    from pyxmc.results.diagnosis import diagnose
+
     tree = load(fit)
     typer.echo(summarise(tree, var, max_rows=max_rows))
     typer.echo(f"\n{diagnose(tree)}")
