@@ -19,6 +19,16 @@ class SamplingError(PyxmcError):
     """Inference could not start or could not go on."""
 
 
+class CheckpointError(SamplingError):
+    """A checkpoint cannot be read or written, or is that of another run."""
+
+
+class WorkerLostError(SamplingError):
+    """An executor gave up on a task. From `sample`, `fit` has the draws that had come back, or is None."""
+
+    fit: Any = None
+
+
 class BackendError(PyxmcError):
     """A backend is missing, or cannot run what it was given."""
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from collections import deque
 from types import SimpleNamespace
 from typing import Any
 
@@ -15,7 +16,7 @@ from pyxmc.errors import BackendError
 from pyxmc.graph import Function
 from pyxmc.loops.records import HostRecords
 
-_TICKS_A_TURN = 16
+_TICKS_A_TURN = 1  # a gradient may be slow, and the clock is read only between turns
 _SECONDS_A_RUN = 0.2
 
 
@@ -57,25 +58,24 @@ class PythonChains(HostState):
         self._kernel = plan.kernel
         self._executable = density
         self._shared = [self.settings.field(name)[0] for name in plan.shared]
+        self._pending: deque[int] = deque()  # it outlasts a run, so that the chains take equal turns
 
     def _density(self, point: np.ndarray, gradient: np.ndarray) -> float:
         value, gradient[:] = self._executable(point, *self._shared)
         return np.float64(value)
 
     def run(self) -> bool:
-        deadline = time.perf_counter() + _SECONDS_A_RUN
         settings = _as_object(self.settings, 0)
         states = [_as_object(self.chains, chain) for chain in range(len(self.traces))]
-        pending = list(range(len(states)))
+        pending = self._pending = self._pending or deque(range(len(states)))
+        deadline = time.perf_counter() + _SECONDS_A_RUN
         with np.errstate(all="ignore"):
             while pending and time.perf_counter() < deadline:
-                pending = [
-                    chain
-                    for chain in pending
-                    if not self._kernel.run(
-                        states[chain], settings, self.traces[chain], self._density, _TICKS_A_TURN
-                    )
-                ]
+                chain = pending.popleft()
+                if not self._kernel.run(
+                    states[chain], settings, self.traces[chain], self._density, _TICKS_A_TURN
+                ):
+                    pending.append(chain)
         for name, field in self.chains.fields.items():
             if not field.axes:
                 self.chains.field(name)[:] = [getattr(state, name) for state in states]

@@ -9,6 +9,7 @@ from typing import Any
 from pyxmc.errors import SamplingError
 
 METRICS = ("auto", "diag", "low_rank", "dense")
+SAMPLERS = ("nuts", "hmc")
 _DEEPEST_TREE = 30  # leaves are counted in 32 bits
 _MOST_DRAWS = 2**30
 
@@ -31,6 +32,8 @@ class Options:
     thin: int
     layout: str | None = None
     max_memory: int | None = None
+    sampler: str = "nuts"
+    n_steps: int | None = None
 
     def __post_init__(self) -> None:
         for name in ("draws", "chains", "cores"):
@@ -39,7 +42,8 @@ class Options:
         require_whole("seed", self.seed, 0, 2**63 - 1)
         require_whole("max_treedepth", self.max_treedepth, 1, _DEEPEST_TREE)
         require_whole("thin", self.thin, 1, self.draws)
-        for name in ("draws", "tune", "chains", "cores", "seed", "max_treedepth", "thin"):
+        self._check_sampler()
+        for name in ("draws", "tune", "chains", "cores", "seed", "max_treedepth", "thin", "n_steps"):
             if (value := getattr(self, name)) is not None:
                 object.__setattr__(self, name, int(value))  # NumPy's integers overflow
         if self.metric not in METRICS:
@@ -47,3 +51,19 @@ class Options:
         target = self.target_accept
         if target is not None and not (isinstance(target, numbers.Real) and 0 < target < 1):
             raise SamplingError(f"target_accept must be between 0 and 1, but it is {target!r}.")
+
+    @property
+    def kept(self) -> int:
+        """Draws of each chain."""
+        return self.draws // self.thin
+
+    def _check_sampler(self) -> None:
+        if self.sampler not in SAMPLERS:
+            raise SamplingError(f"sampler is {self.sampler!r}. Choose {' or '.join(map(repr, SAMPLERS))}.")
+        if self.sampler == "nuts":
+            if self.n_steps is not None:
+                raise SamplingError("NUTS chooses its own n_steps. Leave it out, or give sampler='hmc'.")
+        elif self.n_steps is None:
+            raise SamplingError("sampler='hmc' needs n_steps, the number of leapfrog steps in a draw.")
+        else:
+            require_whole("n_steps", self.n_steps, 1)

@@ -1,30 +1,33 @@
-"""One run of NUTS: compile, start, warm up, draw."""
+"""Chains on a backend: compile, start, warm up, advance."""
 
 from __future__ import annotations
 
 import time
 from collections.abc import Callable
-from contextlib import closing
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 
 from pyxmc import graph
-from pyxmc.backends import Backend, ChainPlan, Chains
-from pyxmc.errors import DeviceLostError, SamplingError
-from pyxmc.inference.adaptation.choice import Chooser
+from pyxmc.backends import Backend, ChainPlan
+from pyxmc.inference import pacing
+from pyxmc.inference.adaptation.adapted import Adapted, Tuning
+from pyxmc.inference.adaptation.choice import Chooser, rank_capacity
+from pyxmc.inference.adaptation.installing import set_metric
 from pyxmc.inference.adaptation.recentring import Recentring
-from pyxmc.inference.adaptation.warmup import Adapted, WarmUp, rank_capacity
+from pyxmc.inference.adaptation.warmup import WarmUp
 from pyxmc.inference.adaptation.windows import samples_a_chain
-from pyxmc.inference.collecting import Collector, result_bytes, tile_points, working_bytes
+from pyxmc.inference.collecting import result_bytes, tile_points, working_bytes
+from pyxmc.inference.hmc import HMC
+from pyxmc.inference.journal import Journal, JournalledChains
 from pyxmc.inference.memory import Needs, Shares, share_out
 from pyxmc.inference.nuts import NUTS
 from pyxmc.inference.options import Options
-from pyxmc.inference.runner import Listener, Runner
+from pyxmc.inference.runner import Listener, Rescue, Runner
 from pyxmc.inference.scouting import scouting_rounds
-from pyxmc.inference.starting import count_superchains, start_chains
-from pyxmc.loops.costs import operation_count, sampler_operations
+from pyxmc.inference.starting import Starts, count_superchains, start_chains
+from pyxmc.loops.costs import sampler_operations
 from pyxmc.loops.records import offsets_of
 from pyxmc.modelling.centring import Centring
 from pyxmc.modelling.evaluation import AtPoints
@@ -35,63 +38,59 @@ _WARM_UP_ROWS = 1024  # all that a window can use, so that warm-up does not depe
 
 @dataclass(frozen=True)
 class Target:
-    """A density to sample: `function` gives its log and gradient. Chains start within `jitters` of `centres`."""
+    """A density to sample: `function` gives its log and gradient."""
 
     function: graph.Function
-    centres: np.ndarray
-    jitters: np.ndarray
+    operations: float  # of one call of it
+    starts: Starts
     explain: Callable[[np.ndarray], str]
     outputs: AtPoints  # what is kept of a draw
     later_bytes: int  # of a draw, in what the caller will add to the result
     centring: Centring | None = None  # if there is one, `function` is its own
 
     @cached_property
-    def operations(self) -> float:
-        return operation_count(self.function)
-
-    @cached_property
     def superchains(self) -> int:
-        return count_superchains(self.centres, self.jitters)
+        return count_superchains(self.starts.centres, self.starts.jitters)
 
 
 @dataclass(frozen=True)
-class Samples:
-    values: list[np.ndarray]  # (chain, draw, ...), for each of the target's outputs
-    statistics: dict[str, np.ndarray]
-    adapted: Adapted
-    device: str
-    layout: str
+class Frontier:
+    """Where the chains stand between two draws, after warm-up."""
+
+    draw: int  # the number of the next one, counting those of warm-up
+    positions: np.ndarray  # in the coordinates of the tuning
+    logp: np.ndarray
     gradient_evaluations: int
-    compile_seconds: float
-    sampling_seconds: float
-    lost: DeviceLostError | None = None  # what ended the run early, for the caller to raise
 
 
-def _warm_up(target: Target, runner: Runner, options: Options, recentring: Recentring | None) -> Adapted:
-    gradient = target.operations / getattr(runner.chains, "gradient_speedup", 1)
-    chooser = Chooser(options.metric, gradient + sampler_operations(target.centres.shape[1]))
+def _warm_up(target: Target, runner: Runner, options: Options, gradient_speedup: float) -> Adapted:
+    starts, gradient = target.starts, target.operations / gradient_speedup
+    chooser = Chooser(options.metric, gradient + sampler_operations(target.outputs.dim))
+    recentring = Recentring(target.centring) if target.centring else None
 
     def begin(round: int) -> WarmUp:
         """Round 0 is the real one. Each has random numbers of its own."""
         runner.chains.write(number=round * options.chains + np.arange(options.chains))
         start_chains(
-            runner, target.centres, target.jitters, target.superchains, (options.seed, round), target.explain
+            runner, starts.centres, starts.jitters, target.superchains, (options.seed, round), target.explain
         )
         return WarmUp(runner, options, chooser, recentring)
 
-    rounds = scouting_rounds(target.function, options) if target.jitters.any() else 0
+    if starts.tuning is not None:
+        return begin(0).run_from(starts.tuning)
+    rounds = scouting_rounds(target.function, options) if starts.jitters.any() else 0
     findings = [begin(round).scout() for round in range(1, rounds + 1)]
     return begin(0).run(findings)
 
 
 def _sizes(target: Target, options: Options) -> dict[str, int]:
-    dim = target.outputs.dim
-    return {"dim": dim, "levels": options.max_treedepth, "rank": rank_capacity(options.metric, dim)}
+    dim, levels = target.outputs.dim, options.max_treedepth if options.sampler == "nuts" else 1
+    return {"dim": dim, "levels": levels, "rank": rank_capacity(options.metric, dim)}
 
 
 def share_memory(target: Target, options: Options) -> Shares:
     """Refuses a run that would not fit. The trace keeps the rows that warm-up uses, so that no draw changes."""
-    chains, kept, outputs = options.chains, options.draws // options.thin, target.outputs
+    chains, kept, outputs = options.chains, options.kept, target.outputs
     row = chains * (NUTS.trace_prefix + outputs.dim)
     rows = max(2, min(max(kept, _WARM_UP_ROWS), _TRACE_ELEMENTS // row))
     needs = Needs(
@@ -105,88 +104,67 @@ def share_memory(target: Target, options: Options) -> Shares:
     return share_out(needs, wanted, min(rows, 2 * samples_a_chain(chains)), options.max_memory)
 
 
-def _gives_copies(chains: Chains) -> bool:
-    """Whether a stretch of the trace outlives the next run, as one that was fetched from a device does."""
-    return not np.may_share_memory(chains.trace(1), chains.trace(1))
+class LocalChains:
+    """A run's chains, or a `batch` of them, in this process. They either warm up or resume, and then advance."""
 
-
-def _draw(runner: Runner, options: Options, collector: Collector) -> tuple[int, int, DeviceLostError | None]:
-    """The draws stored, the gradients taken, and what ended the run early if anything did.
-
-    A device makes the next stretch while the host stores the last.
-    """
-    kept, most = options.draws // options.thin, runner.trace_rows
-    overlap = kept > most and _gives_copies(runner.chains)
-    stored, evaluations, lost = 0, 0, None
-
-    def store(first: int, rows: np.ndarray) -> None:
-        nonlocal stored, evaluations
-        collector.store(first, rows, overlap)
-        stored, evaluations = first + rows.shape[1], int(runner.chains.read("gradient_evaluations").sum())
-
-    try:
-        for first in range(0, kept, most):
-            draws = min(most, kept - first) * options.thin
-            store(first, runner.advance(draws, options.thin, warming_up=False, rescue=partial(store, first)))
-    except DeviceLostError as error:
-        if not stored:
-            raise
-        lost = error
-    collector.wait()
-    return stored, evaluations, lost
-
-
-def run_nuts(
-    target: Target, backend: Backend, options: Options, shares: Shares, listener: Listener | None = None
-) -> Samples:
-    started, trace_rows, sizes = time.perf_counter(), shares.trace_rows, _sizes(target, options)
-    plan = ChainPlan(NUTS, target.function, options.chains, sizes, trace_rows, options.cores, options.layout)
-    with closing(backend.start(plan)) as chains:
-        compiled = time.perf_counter()
+    def __init__(
+        self,
+        target: Target,
+        backend: Backend,
+        options: Options,
+        trace_rows: int,
+        listener: Listener | None = None,
+        batch: range | None = None,
+    ) -> None:
+        started = time.perf_counter()
+        self._target, self._options, self._batch = target, options, batch or range(options.chains)
+        kernel, sizes = NUTS if options.sampler == "nuts" else HMC, _sizes(target, options)
+        self.chains = chains = backend.start(
+            ChainPlan(
+                kernel, target.function, len(self._batch), sizes, trace_rows, options.cores, options.layout
+            )
+        )
+        self.device, self.layout = chains.device, chains.layout
+        self.compile_seconds, self.seconds_a_piece = time.perf_counter() - started, pacing.SECONDS_A_PIECE
         chains.configure(key_low=options.seed & 0xFFFFFFFF, key_high=options.seed >> 32)
-        runner = Runner(chains, trace_rows, listener)
-        recentring = Recentring(target.centring, chains) if target.centring else None
-        adapted = _warm_up(target, runner, options, recentring)
-        shape = (options.chains, options.draws // options.thin)
-        restore = recentring.restore if recentring else None
-        with closing(
-            Collector(target.outputs, shape, restore, shares.tile_points, shares.threads)
-        ) as collector:
-            stored, evaluations, lost = _draw(runner, options, collector)
-        return Samples(
-            [values[:, :stored] for values in collector.values],
-            {name: values[:, :stored] for name, values in collector.statistics.items()},
-            adapted,
-            chains.device,
-            chains.layout,
-            gradient_evaluations=evaluations,
-            compile_seconds=compiled - started,
-            sampling_seconds=time.perf_counter() - compiled,
-            lost=lost,
-        )
+        if options.n_steps is not None:
+            chains.configure(n_steps=options.n_steps)
+        self._runner = Runner(chains, trace_rows, listener)
+        self._earlier_evaluations = 0
 
+    def warm_up(self, journal: Journal | None = None) -> Adapted:
+        if journal is not None:
+            self._runner.chains = JournalledChains(self.chains, journal)
+        speedup = getattr(self.chains, "gradient_speedup", 1)
+        adapted = _warm_up(self._target, self._runner, self._options, speedup)
+        self._runner.chains = self.chains
+        return adapted
 
-def without_parameters(target: Target, backend: Backend, options: Options) -> Samples:
-    """The run of a model with no continuous parameter, whose unknowns are all drawn exactly afterwards."""
-    started = time.perf_counter()
-    executable = backend.compile(target.function)
-    compiled = time.perf_counter()
-    logp, _ = executable(np.zeros(0))
-    if not np.isfinite(logp):
-        raise SamplingError(
-            f"The model gives its data a log probability of {logp}. {target.explain(np.zeros(0))}"
+    def resume(self, tuning: Tuning, frontier: Frontier, warm_up_draws: int) -> None:
+        chains = self.chains
+        chains.configure(
+            max_depth=self._options.max_treedepth, **(tuning.form._asdict() if tuning.form else {})
         )
-    shape = (options.chains, options.draws // options.thin)
-    return Samples(
-        [
-            np.broadcast_to(x[0], shape + x.shape[1:]).astype(float)
-            for x in target.outputs.for_count(1)(np.zeros((1, 0)))
-        ],
-        {"lp": np.full(shape, logp), "diverging": np.zeros(shape, bool)},
-        Adapted(draws=0, metric="none", target_accept=1.0, restarted_chains=0),
-        device="cpu",
-        layout="exact",
-        gradient_evaluations=0,
-        compile_seconds=compiled - started,
-        sampling_seconds=time.perf_counter() - compiled,
-    )
+        set_metric(chains, tuning.metric, tuning.centre, _sizes(self._target, self._options)["rank"])
+        chains.write(number=np.array(self._batch), step_size=tuning.step_sizes)
+        self._runner.resume_at(frontier.positions, frontier.draw, warm_up_draws)
+        # An unbroken run would not have taken the gradient there again.
+        self._earlier_evaluations = frontier.gradient_evaluations - len(self._batch)
+
+    def advance(self, kept: int, rescue: Rescue | None = None) -> np.ndarray:
+        thin = self._options.thin
+        return self._runner.advance(kept * thin, thin, warming_up=False, rescue=rescue)
+
+    def gives_copies(self) -> bool:
+        """Whether the rows of `advance` outlive the next call, as those that were fetched from a device do."""
+        return not np.may_share_memory(self.chains.trace(1), self.chains.trace(1))
+
+    def gradient_evaluations(self) -> int:
+        return self._earlier_evaluations + int(self.chains.read("gradient_evaluations").sum())
+
+    def frontier(self) -> Frontier:
+        positions, logp = self.chains.read("chosen_position"), self.chains.read("chosen_logp")
+        return Frontier(self._runner.draw, positions, logp, self.gradient_evaluations())
+
+    def close(self) -> None:
+        self.chains.close()

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
 from pyxmc.errors import SamplingError
+from pyxmc.inference.adaptation.adapted import Tuning
 from pyxmc.inference.runner import Runner
 
 _CANDIDATES = 3  # more would start the chains too close together to show a second mode
@@ -17,21 +19,37 @@ _MANY_CHAINS = 128
 _FEWEST_SUPERCHAINS = 16
 
 
-def count_superchains(centres: np.ndarray, jitters: np.ndarray) -> int:
-    """Into how many groups of successive chains with one start they fall. Chains that are few each have their own.
+@dataclass(frozen=True)
+class Starts:
+    """Each chain starts within its row of `jitters` of its row of `centres`, perhaps with an earlier run's tuning."""
 
-    More groups find more modes, and larger ones make nested R-hat sharper; the root balances the two.
-    """
+    centres: np.ndarray
+    jitters: np.ndarray
+    tuning: Tuning | None = None
+
+    @staticmethod
+    def alike(centre: np.ndarray, jitter: np.ndarray, chains: int) -> Starts:
+        shape = (chains, len(centre))
+        return Starts(np.broadcast_to(centre, shape), np.broadcast_to(jitter, shape))
+
+
+def wanted_starts(chains: int) -> int:
+    """More groups find more modes, and larger ones make nested R-hat sharper; the root balances the two."""
+    return chains if chains < _MANY_CHAINS else max(_FEWEST_SUPERCHAINS, math.isqrt(chains))
+
+
+def count_superchains(centres: np.ndarray, jitters: np.ndarray) -> int:
+    """Into how many groups of successive chains with one start they fall. Few chains each have their own."""
     chains = len(centres)
     if chains < _MANY_CHAINS:
         return chains
-    count = max(_FEWEST_SUPERCHAINS, math.isqrt(chains))
-    same_group = np.diff(_superchain_of_each(chains, count)) == 0
+    count = wanted_starts(chains)
+    same_group = np.diff(superchain_of_each(chains, count)) == 0
     given_alike = all((given[1:] == given[:-1])[same_group].all() for given in (centres, jitters))
     return count if given_alike else chains
 
 
-def _superchain_of_each(chains: int, superchains: int) -> np.ndarray:
+def superchain_of_each(chains: int, superchains: int) -> np.ndarray:
     return np.arange(chains) * superchains // chains
 
 
@@ -49,7 +67,7 @@ def start_chains(
     """
     best, best_logp = centres.copy(), np.full(len(centres), -np.inf)
     generator = np.random.Generator(np.random.Philox(key=seed))
-    groups = _superchain_of_each(len(centres), superchains)
+    groups = superchain_of_each(len(centres), superchains)
     for attempt in range(_ATTEMPTS if jitters.any() else 1):
         offsets = (
             generator.uniform(-1, 1, (superchains, centres.shape[1])) * _SPREADS[attempt % len(_SPREADS)]

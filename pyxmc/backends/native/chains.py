@@ -79,6 +79,7 @@ class NativeChains(HostState):
             max(1, self._threads - 1), "pyxmc"
         )  # it starts threads only when asked
         self._ticks = 1  # of a turn
+        self._pending: deque[int] = deque()  # it outlasts a run, so that the chains take equal turns
 
     def _form_teams(self, plan: ChainPlan) -> None:
         """Few large teams fetch the data least often, unless their leaders cannot keep the assistants busy."""
@@ -118,8 +119,11 @@ class NativeChains(HostState):
 
     def run(self) -> bool:
         deadline = time.perf_counter() + _SECONDS_A_RUN
-        pending = deque(range(len(self.traces)) if self._crew is None else self._first_turns(self._crew))
-        if pending:
+        if not self._pending:
+            self._pending.extend(
+                range(len(self.traces)) if self._crew is None else self._first_turns(self._crew)
+            )
+        if pending := self._pending:
             work = partial(self._work, pending=pending, deadline=deadline)
             self._on_all_threads(work) if self._threads > 1 else work(0)
         return not pending

@@ -96,6 +96,11 @@ class Chooser:
         return self.tick_operations + operations_a_tick(metric)
 
 
+def rank_capacity(metric: str, dim: int) -> int:
+    """The most directions that a metric of this kind can have."""
+    return {"diag": 1, "dense": dim}.get(metric, min(dim, MOST_LOW_RANK))
+
+
 def _steps_if_normal(misfit: np.ndarray) -> float:
     """Relative to a perfect metric. A direction of width σ has the misfit (σ - 1/σ)², and σ_max sets the length."""
     widest = float(np.sqrt(np.nan_to_num(misfit.max(), nan=np.inf)))

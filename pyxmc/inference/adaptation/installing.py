@@ -15,11 +15,17 @@ def install_metric(
     runner: Runner, metric: Metric, points: np.ndarray, centre: np.ndarray, capacity: int
 ) -> None:
     """Give every chain the metric, and put the chains at `points` in the coordinates that it defines."""
-    chains, scale = runner.chains, np.sqrt(metric.variance)
+    set_metric(runner.chains, metric, centre, capacity)
+    runner.move_to(metric.whiten(points - centre) * np.sqrt(metric.variance) if metric.rank else points)
+
+
+def set_metric(chains: Chains, metric: Metric, centre: np.ndarray, capacity: int) -> None:
+    """This changes what the chains' positions mean."""
     chains.write(inverse_metric=metric.variance)
     if metric.rank == 0:
-        use_model_coordinates(runner, points)
+        chains.configure(rank=0, dense_rows=0, shift=0.0)
         return
+    scale = np.sqrt(metric.variance)
     dim = len(scale)
     projections = metric.directions / scale
     stretches = metric.directions * scale * (np.sqrt(metric.eigenvalues) - 1)[:, None]
@@ -35,12 +41,6 @@ def install_metric(
         projections=np.concatenate([projections, padding]),
         stretches=np.concatenate([stretches, padding]),
     )
-    runner.move_to(metric.whiten(points - centre) * scale)
-
-
-def use_model_coordinates(runner: Runner, points: np.ndarray) -> None:
-    runner.chains.configure(rank=0, dense_rows=0, shift=0.0)
-    runner.move_to(points)
 
 
 def operations_a_tick(metric: Metric) -> int:

@@ -24,33 +24,44 @@ class Change:
 
 
 class Recentring:
-    """The form in which the chains run. They start in the natural one."""
+    """The form in which the chains run. By default they start in the natural one."""
 
-    def __init__(self, centring: Centring, chains: Chains) -> None:
-        self._centring, self._chains = centring, chains
-        self.form = centring.natural_form()
+    def __init__(self, centring: Centring, form: Form[np.ndarray] | None = None) -> None:
+        self._centring = centring
+        self.form = form or centring.natural_form()
 
-    def adapt(self, window: Window, pooled: np.ndarray) -> Change | None:
+    def adopt(self, chains: Chains, form: Form[np.ndarray]) -> None:
+        """Take the form of an earlier run. The caller must then install a metric."""
+        points, _ = self._centring.convert(chains.read("chosen_point"), self.form, form)
+        self._change(chains, form, points)
+
+    def is_far_off(self, chains: Chains, window: Window) -> bool:
+        """Whether the window shows a form that differs much from this one."""
+        new = self._choose(*_samples(chains, window))
+        return _is_large(np.abs(new.weights - self.form.weights)[self._centring.elements])
+
+    def adapt(self, chains: Chains, window: Window, pooled: np.ndarray) -> Change | None:
         """Change the form if the window shows a better one. The caller must then install a metric."""
         centring, old = self._centring, self.form
-        points = window.points + window.mean[:, None]
-        gradients = window.gradients + self._chains.read("gradient_mean")[:, None]
+        points, gradients = _samples(chains, window)
         new = self._choose(points[pooled], gradients[pooled])
         moves = np.abs(new.weights - old.weights)[centring.elements]
         partial = (new.weights > 0) & (new.weights < 1)  # at either end σ₀ makes no difference
         if not (moves.any() or (np.abs(new.log_scales - old.log_scales)[partial] > _STALE_LOG_SCALE).any()):
             return None
-        current = self._chains.read("chosen_point")[:, None]
+        current = chains.read("chosen_point")[:, None]
         converted, rise = centring.convert(np.concatenate([points, current], axis=1), old, new)
         points = converted[:, :-1]
         gradients = centring.convert_gradients(points, gradients, old, new)
         if not (np.isfinite(converted).all() and np.isfinite(gradients).all()):
             return None
-        self.form = new
-        self._chains.configure(**new._asdict())
-        self._chains.write(chosen_point=converted[:, -1])
-        large = bool(moves.mean() > _LARGE_MEAN_MOVE or moves.max() > _LARGE_MOVE)
-        return Change(_summarise(window, points, gradients, rise[:, :-1]), large)
+        self._change(chains, new, converted[:, -1])
+        return Change(_summarise(window, points, gradients, rise[:, :-1]), _is_large(moves))
+
+    def _change(self, chains: Chains, form: Form[np.ndarray], points: np.ndarray) -> None:
+        self.form = form
+        chains.configure(**form._asdict())
+        chains.write(chosen_point=points)
 
     def restore(self, points: np.ndarray, logp: np.ndarray) -> None:
         """Turn draws and their log densities into the natural model's, in place."""
@@ -69,6 +80,15 @@ class Recentring:
         new.weights[elements[known]] = np.rint(np.clip(share[known], 0.0, 1.0) * _STEPS) / _STEPS
         new.log_scales[elements[known]] = typical[known]
         return new
+
+
+def _samples(chains: Chains, window: Window) -> tuple[np.ndarray, np.ndarray]:
+    """The window's points and gradients, with their means put back."""
+    return window.points + window.mean[:, None], window.gradients + chains.read("gradient_mean")[:, None]
+
+
+def _is_large(moves: np.ndarray) -> bool:
+    return bool(moves.mean() > _LARGE_MEAN_MOVE or moves.max() > _LARGE_MOVE)
 
 
 def _prior_share(own_slope: np.ndarray, slope: np.ndarray) -> np.ndarray:

@@ -45,11 +45,17 @@ class Settling:
     """`log_steps` met `met_target` so far. The target rises at unstable draws, unless the user gave it."""
 
     def __init__(
-        self, runner: Runner, options: Options, log_steps: np.ndarray, met_target: float, nearly_normal: bool
+        self,
+        runner: Runner,
+        options: Options,
+        log_steps: np.ndarray,
+        met_target: float,
+        nearly_normal: bool,
+        least_target: float = RISING_TARGETS[0],
     ) -> None:
         self._runner, self._chains = runner, options.chains
-        self.target = options.target_accept or RISING_TARGETS[0]
-        self._higher = [] if options.target_accept else list(RISING_TARGETS[1:])
+        self.target = options.target_accept or least_target
+        self._higher = [] if options.target_accept else [t for t in RISING_TARGETS if t > least_target]
         self.log_steps = _pooled(log_steps, _typical(log_steps)) + _change(met_target, self.target)
         self._evidence = _Evidence()
         self._nearly_normal = nearly_normal

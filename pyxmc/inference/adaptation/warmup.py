@@ -4,18 +4,21 @@
    If even those trees are cut short, the chains share a richer metric already.
 2. Windows that double in length are pooled across chains into one metric, and one form of centring.
 3. Both are frozen and the step size settles.
+
+After a warm start, one window shows whether the earlier run's metric and form still serve. If so, only stage 3 is left.
 """
 
 from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 
-from pyxmc.inference.adaptation.choice import MOST_LOW_RANK, Choice, Chooser
-from pyxmc.inference.adaptation.installing import copy_step_sizes, install_metric, use_model_coordinates
+from pyxmc.inference.adaptation.adapted import Adapted, Tuning
+from pyxmc.inference.adaptation.choice import Choice, Chooser, rank_capacity
+from pyxmc.inference.adaptation.installing import copy_step_sizes, install_metric
 from pyxmc.inference.adaptation.metrics import Metric, diagonal_variance
 from pyxmc.inference.adaptation.recentring import Recentring
 from pyxmc.inference.adaptation.settling import RISING_TARGETS, Settling
@@ -36,16 +39,9 @@ _ENOUGH_POOLED_DRAWS = 200  # in the last window, over all chains
 _SETTLED_GAIN = 1.3  # a new metric that is predicted to gain less than this ends the stage
 # Dual averaging raises the log of the step by at most 1 - target a draw, so a collapsed step would stay so.
 _HIGHEST_AVERAGING_TARGET = 0.95
-
-
-@dataclass(frozen=True)
-class Adapted:
-    """What warm-up decided."""
-
-    draws: int
-    metric: str
-    target_accept: float
-    restarted_chains: int
+_TRIAL_DRAWS = 120  # of an earlier run's tuning, over all chains
+_LEAST_TRIAL_ACCEPTANCE = 0.3
+_LEAST_TUNE_TO_REFINE = 200  # a shorter warm-up would replace that tuning with a noisier one
 
 
 class WarmUp:
@@ -62,12 +58,15 @@ class WarmUp:
         self.variances = 1.0 / np.clip(np.abs(gradient), 1.0, 1e200)  # a row for each chain
         self.metric: Metric | None = None  # once the chains share one
         self.first_step = 0.25 / gradient.shape[1] ** 0.25
+        self.centre = np.zeros(gradient.shape[1])
+        self.capacity = rank_capacity(options.metric, gradient.shape[1])
+        self.chains.write(inverse_metric=self.variances)
+        self._adapt_steps_from(self.first_step)
+
+    def _adapt_steps_from(self, step: float) -> None:
         self.chains.configure(target_accept=self.target, adapts_step=True)
         self.chains.write(
-            inverse_metric=self.variances,
-            step_size=self.first_step,
-            shrinkage_target=math.log(10 * self.first_step),
-            log_step_average=math.log(self.first_step),
+            step_size=step, shrinkage_target=math.log(10 * step), log_step_average=math.log(step)
         )
 
     def scout(self) -> Finding:
@@ -88,15 +87,59 @@ class WarmUp:
             if findings:
                 self._follow(max(findings, key=lambda finding: finding.log_mass))
             self._pool(None if tune is None else int(0.85 * tune))
-            self.chains.configure(max_depth=self.options.max_treedepth)
-            log_steps = self.chains.read("log_step_average")
-            settling = Settling(self.runner, self.options, log_steps, self.target, self.nearly_normal)
-            settling.run(tune)
-        self.chains.write(step_size=np.exp(settling.log_steps))
-        kind = "diag" if self.metric is None else self.metric.kind
-        if self.options.metric != "auto" and kind != "diag":
-            kind = self.options.metric
-        return Adapted(self.runner.draw, kind, settling.target, int(self.restarted.sum()))
+            return self._settle(self.chains.read("log_step_average"), self.target, RISING_TARGETS[0])
+
+    def run_from(self, earlier: Tuning) -> Adapted:
+        """Start with an earlier run's tuning. Where it no longer serves, warm up anew from where the chains are."""
+        tune, step = self.options.tune, float(np.median(earlier.step_sizes))
+        with np.errstate(all="ignore"):
+            if self.recentring and earlier.form is not None:
+                self.recentring.adopt(self.chains, earlier.form)
+            self._share(earlier.metric, self.chains.read("chosen_point"), earlier.centre)
+            self.runner.advance(0, thin=1, warming_up=True)
+            trial = max(_FIRST_POOLED_WINDOW, math.ceil(_TRIAL_DRAWS / self.options.chains))
+            if (tune is None or tune >= 2 * trial) and not self._serves(earlier.metric, step, trial):
+                self._separate(self.chains.read("chosen_point"))
+                self._adapt_steps_from(self.first_step)
+                return self.run()
+            log_steps, met = np.full(self.options.chains, math.log(step)), earlier.target_accept
+            if tune is not None and tune >= _LEAST_TUNE_TO_REFINE:
+                self._adapt_steps_from(step)
+                self._pool(int(0.85 * tune))
+                log_steps, met = self.chains.read("log_step_average"), self.target
+            return self._settle(log_steps, met, max(earlier.target_accept, RISING_TARGETS[0]))
+
+    def _serves(self, metric: Metric, step: float, draws: int) -> bool:
+        """Run a window with an earlier run's tuning, and say whether that suits this posterior."""
+        everyone, start = np.ones(self.options.chains, bool), self.chains.read("chosen_logp")
+        self.chains.configure(adapts_step=False)
+        self.chains.write(step_size=step)
+        window, _ = self._window(draws, _FIRST_POOLED_DEPTH)
+        if (
+            self.chains.read("acceptance_mean").mean() < _LEAST_TRIAL_ACCEPTANCE
+            or is_climbing(window, replace(window, logp=np.full_like(start, start.mean())))
+            or disagree(window)
+            or stragglers(window, self.variances).any()
+            or (self.recentring and self.recentring.is_far_off(self.chains, window))
+        ):
+            return False
+        choice = self._pooled_metric(window, everyone)
+        self.nearly_normal = choice.nearly_normal
+        return self._gains_little(window, metric, choice.metric)
+
+    def _settle(self, log_steps: np.ndarray, met_target: float, least_target: float) -> Adapted:
+        options = self.options
+        self.chains.configure(max_depth=options.max_treedepth)
+        settling = Settling(self.runner, options, log_steps, met_target, self.nearly_normal, least_target)
+        settling.run(options.tune)
+        metric, form = (
+            self.metric or Metric.diagonal(self.variances),
+            self.recentring and self.recentring.form,
+        )
+        tuning = Tuning(metric, self.centre, form, np.exp(settling.log_steps), settling.target)
+        self.chains.write(step_size=tuning.step_sizes)
+        kind = metric.kind if options.metric == "auto" or metric.kind == "diag" else options.metric
+        return Adapted(self.runner.draw, kind, int(self.restarted.sum()), tuning)
 
     def _window(self, draws: int, depth: int | None = None) -> tuple[Window, bool]:
         """Run a window, and say whether the chains were still climbing in it."""
@@ -125,9 +168,7 @@ class WarmUp:
             return
         worst, points = int(np.argmin(self.last.logp)), self.chains.read("chosen_point")
         points[worst], self.variances[worst] = finding.point, finding.variances
-        self.metric = None
-        self.chains.write(inverse_metric=self.variances)
-        use_model_coordinates(self.runner, points)
+        self._separate(points)
         self.restarted[worst] = True
 
     def _pool(self, until: int | None) -> None:
@@ -142,7 +183,7 @@ class WarmUp:
             window, climbing = self._window(draws, _FIRST_POOLED_DEPTH if first else None)
             behind, old = stragglers(window, self.variances), self.metric
             stuck = stalled(window, previous, behind)
-            if self.recentring and (change := self.recentring.adapt(window, ~behind)):
+            if self.recentring and (change := self.recentring.adapt(self.chains, window, ~behind)):
                 window = self.last = change.window
                 self.variances = diagonal_variance(window.variance, window.gradient_variance, self.variances)
                 climbing |= change.large
@@ -162,9 +203,11 @@ class WarmUp:
     def _has_settled(self, window: Window, old: Metric | None, choice: Choice) -> bool:
         if choice.nearly_normal:
             return True
-        new = choice.metric
         if old is None or self._is_short(window.draws):
             return False
+        return self._gains_little(window, old, choice.metric)
+
+    def _gains_little(self, window: Window, old: Metric, new: Metric) -> bool:
         # New directions fit the samples that they came from, so their gain alone could be noise.
         if np.abs(np.log(new.variance / old.variance)).max() < 1.0:
             return True
@@ -186,11 +229,13 @@ class WarmUp:
             points[stuck] = points[donors]
             copy_step_sizes(self.chains, stuck, donors)
             self.restarted |= stuck
-        capacity = rank_capacity(self.options.metric, points.shape[1])
-        install_metric(self.runner, metric, points, window.mean[~behind].mean(axis=0), capacity)
-        self.metric = metric
+        self._share(metric, points, window.mean[~behind].mean(axis=0))
 
+    def _share(self, metric: Metric, points: np.ndarray, centre: np.ndarray) -> None:
+        install_metric(self.runner, metric, points, centre, self.capacity)
+        self.metric, self.centre = metric, centre
 
-def rank_capacity(metric: str, dim: int) -> int:
-    """The most directions that a metric of this kind can have."""
-    return {"diag": 1, "dense": dim}.get(metric, min(dim, MOST_LOW_RANK))
+    def _separate(self, points: np.ndarray) -> None:
+        """Give each chain a diagonal metric of its own again."""
+        install_metric(self.runner, Metric.diagonal(self.variances), points, self.centre, self.capacity)
+        self.metric = None

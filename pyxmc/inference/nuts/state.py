@@ -17,6 +17,19 @@ EVALUATE = 0
 BETWEEN_DRAWS = 1
 IN_TRAJECTORY = 2
 
+# The vectors of a chain that outlast a draw. Its other arrays are written before they are read.
+LASTING_VECTORS = (
+    "inverse_metric",
+    "chosen_position",
+    "chosen_gradient",
+    "chosen_point",
+    "chosen_point_gradient",
+    "point_mean",
+    "point_squares",
+    "gradient_mean",
+    "gradient_squares",
+)
+
 
 class Settings:
     key_low: Word

@@ -18,11 +18,16 @@ DIVERGED = 2
 SATURATED = 3
 
 
-def begin_trajectory(chain: Chain, settings: Settings) -> None:
+def launch(chain: Chain, settings: Settings) -> None:
+    """Stand at the current draw, with a new momentum."""
     normals = randomness.standard_normals(chain, settings)
     chain.momentum[:] = np.where(chain.inverse_metric > 0.0, normals / np.sqrt(chain.inverse_metric), 0.0)
     chain.position[:] = chain.chosen_position
     chain.gradient[:] = chain.chosen_gradient
+
+
+def begin_trajectory(chain: Chain, settings: Settings) -> None:
+    launch(chain, settings)
     chain.far_position[:] = chain.chosen_position
     chain.far_gradient[:] = chain.chosen_gradient
     chain.far_momentum[:] = chain.momentum

@@ -14,15 +14,15 @@ from pyxmc.loops.language import Density
 
 def run(chain: Chain, settings: Settings, trace: np.ndarray, density: Density, ticks: int) -> bool:
     """Run for up to `ticks` gradients, or until the draw that the settings name. True if it got there."""
-    while ticks > 0 and not _finished(chain, settings):
+    while ticks > 0 and not finished(chain, settings):
         advance(chain, settings)
         logp = density(chain.point, chain.point_gradient)
         bookkeep(chain, settings, trace, logp)
         ticks -= 1
-    return _finished(chain, settings)
+    return finished(chain, settings)
 
 
-def _finished(chain: Chain, settings: Settings) -> bool:
+def finished(chain: Chain, settings: Settings) -> bool:
     return chain.phase == BETWEEN_DRAWS and chain.draw >= settings.until_draw
 
 
@@ -47,11 +47,10 @@ def bookkeep(chain: Chain, settings: Settings, trace: np.ndarray, logp: float) -
         closing_kick(chain)
         outcome = trajectory.add_leaf(chain, settings, logp)
         if outcome != trajectory.GROWING:
-            _finish_draw(chain, settings, trace, outcome)
+            finish_draw(chain, settings, trace, chain.acceptance_sum / chain.steps, outcome)
 
 
-def _finish_draw(chain: Chain, settings: Settings, trace: np.ndarray, outcome: int) -> None:
-    acceptance = chain.acceptance_sum / chain.steps
+def finish_draw(chain: Chain, settings: Settings, trace: np.ndarray, acceptance: float, outcome: int) -> None:
     diverged = outcome == trajectory.DIVERGED
     record_draw(chain, settings, trace, acceptance, diverged, outcome == trajectory.SATURATED)
     if settings.warming_up:

@@ -1,0 +1,1 @@
+"""What `sample`, `stream` and `sample_many` share: starts, interrupts, checkpoints and executors."""

@@ -1,0 +1,100 @@
+"""From a model to what the sampler takes, and from what the sampler gives to a fit."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from pyxmc import graph
+from pyxmc.api.assembling import assemble_fit
+from pyxmc.api.density import logp_and_gradient
+from pyxmc.api.runs.adaptation import ATTR, encode_adaptation
+from pyxmc.errors import SamplingError
+from pyxmc.inference.blas import one_blas_thread
+from pyxmc.inference.run import Samples
+from pyxmc.inference.sampling import Target
+from pyxmc.inference.starting import Starts
+from pyxmc.loops.costs import operation_count
+from pyxmc.modelling import Model, joint_density
+from pyxmc.modelling.coordinates import reject_unknown_names
+from pyxmc.modelling.evaluation import AtPoints
+from pyxmc.results import warn_of_problems
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+
+class Posterior:
+    """Of the kept `names`, `direct` are functions of the position, and `later` need something drawn afterwards."""
+
+    def __init__(self, model: Model, rewrites: bool, var_names: Iterable[str] | None = None) -> None:
+        self.model, self.rewrites = model, bool(rewrites)
+        with one_blas_thread():
+            self.joint = joint = joint_density(model, rewrites)
+        self.names = list(joint.names) if var_names is None else _chosen(var_names, joint.names)
+        order = graph.topological_order([joint.outputs[name] for name in self.names])
+        drawn = graph.dependents(order, set(graph.placeholders(order)) - {joint.position})
+        self.later = [name for name in self.names if joint.outputs[name] in drawn]
+        self.direct = [name for name in self.names if name not in self.later]
+        with one_blas_thread():  # anew, for any library that the model has loaded
+            self.centring = joint.centring if rewrites else None
+            self.function = self.centring.function if self.centring else logp_and_gradient(joint)
+        self.operations = operation_count(self.function)
+
+    def target(self, starts: Starts) -> Target:
+        """Its outputs are the direct names, and then the position if there are later ones."""
+        joint = self.joint
+        outputs = [joint.outputs[name] for name in self.direct] + [joint.position] * bool(self.later)
+        # The later outputs, and the unknowns that they are made from.
+        nodes = [joint.outputs[name] for name in self.later]
+        later_size = sum(x.size for x in (*nodes, *graph.placeholders(nodes)) if x is not joint.position)
+        at_points = AtPoints(joint.position, outputs)
+        return Target(
+            self.function, self.operations, starts, joint.explain, at_points, 8 * later_size, self.centring
+        )
+
+    def draws(self, samples: Samples, seed: int) -> dict[str, np.ndarray]:
+        found = dict(zip(self.direct, samples.values, strict=False))
+        if self.later:
+            found |= self.joint.posterior_draws(samples.values[-1], seed, self.later)
+        return {name: found[name] for name in self.names}
+
+    def check(
+        self, draws: Mapping[str, np.ndarray], samples: Samples, superchains: int, threads: int
+    ) -> None:
+        joint = self.joint
+        labels = {name: tuple(joint.coords.get(dim or "") for dim in joint.dims[name]) for name in draws}
+        warn_of_problems(draws, samples.statistics, labels, superchains, threads)
+
+    def fit(
+        self, draws: Mapping[str, np.ndarray], samples: Samples, attrs: Mapping[str, str | int]
+    ) -> xr.DataTree:
+        joint, adapted = self.joint, samples.adapted
+        details: dict[str, str | int | float] = {
+            "rewrites": ", ".join((*joint.rewrites, "centring") if self.centring else joint.rewrites),
+            "device": samples.device,
+            "layout": samples.layout,
+            "metric": adapted.metric,
+            "tuning_steps": adapted.draws,
+            "target_accept": adapted.tuning.target_accept if adapted.tuning else 1.0,
+            "restarted_chains": adapted.restarted_chains,
+            "gradient_evaluations": samples.gradient_evaluations,
+            "compile_seconds": samples.compile_seconds,
+            "sampling_seconds": samples.sampling_seconds,
+        }
+        fit = assemble_fit(joint, draws, samples.statistics, {**attrs, **details})
+        if adapted.tuning:
+            fit.children["sample_stats"].attrs[ATTR] = encode_adaptation(
+                joint, adapted.tuning, samples.last_points
+            )
+        return fit
+
+
+def _chosen(var_names: Iterable[str], known: tuple[str, ...]) -> list[str]:
+    names = [var_names] if isinstance(var_names, str) else list(dict.fromkeys(var_names))
+    if not names:
+        raise SamplingError("var_names is empty, so no draw would be kept. Leave it out to keep them all.")
+    reject_unknown_names(names, known)
+    return names

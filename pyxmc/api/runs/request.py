@@ -1,0 +1,67 @@
+"""The arguments of `px.sample`, as they were given."""
+
+from __future__ import annotations
+
+import os
+import secrets
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal
+
+from pyxmc.backends import Backend
+from pyxmc.inference.memory import parse_bytes
+from pyxmc.inference.options import Options
+from pyxmc.modelling import Model
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+type Init = Mapping[str, Any] | Sequence[Mapping[str, Any]] | Literal["pathfinder"] | xr.DataTree | None
+
+
+@dataclass(frozen=True)
+class Request:
+    model: Model
+    draws: int
+    tune: int | None
+    chains: int
+    cores: int | None
+    seed: int | None
+    backend: str | Backend | None
+    sampler: str
+    metric: str
+    target_accept: float | None
+    max_treedepth: int
+    n_steps: int | None
+    init: Init
+    var_names: Iterable[str] | None
+    thin: int
+    rewrites: bool
+    device: int | str | None
+    layout: str | None
+    max_memory: int | float | str | None
+    progress: bool
+    checkpoint: str | os.PathLike[str] | None
+    executor: Any
+
+    def options(self) -> Options:
+        """The numbers among them, checked. With no seed, each call has a new one."""
+        return Options(
+            draws=self.draws,
+            tune=self.tune,
+            chains=self.chains,
+            cores=available_cores() if self.cores is None else self.cores,
+            seed=secrets.randbits(63) if self.seed is None else self.seed,
+            metric=self.metric,
+            target_accept=self.target_accept,
+            max_treedepth=self.max_treedepth,
+            thin=self.thin,
+            layout=self.layout,
+            max_memory=None if self.max_memory is None else parse_bytes(self.max_memory),
+            sampler=self.sampler,
+            n_steps=self.n_steps,
+        )
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -1,0 +1,55 @@
+"""What `init=` means."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, TypeGuard
+
+import numpy as np
+
+from pyxmc.api.runs.posterior import Posterior
+from pyxmc.api.runs.request import Init
+from pyxmc.api.runs.warm_start import warm_start
+from pyxmc.backends import Backend
+from pyxmc.errors import SamplingError
+from pyxmc.inference.blas import one_blas_thread
+from pyxmc.inference.options import Options
+from pyxmc.inference.starting import Starts, superchain_of_each, wanted_starts
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+
+def is_fit(init: Any) -> TypeGuard[xr.DataTree]:
+    """Without importing xarray."""
+    return isinstance(init, getattr(sys.modules.get("xarray"), "DataTree", ()))
+
+
+def find_starts(posterior: Posterior, init: Init, options: Options, backend: Callable[[], Backend]) -> Starts:
+    joint, chains = posterior.joint, options.chains
+    pathfinder = isinstance(init, str) and init == "pathfinder"
+    if joint.dim and (pathfinder or is_fit(init)):
+        count, tuning = wanted_starts(chains), None
+        if is_fit(init):
+            points, tuning = warm_start(posterior, init, count, options.metric)
+        else:
+            from pyxmc.inference.approximations.pathfinder import pathfinder_starts
+
+            with one_blas_thread():
+                points, _ = pathfinder_starts(joint, backend(), options.seed, count)
+        centres = points[superchain_of_each(chains, count)]
+        return Starts(centres, np.broadcast_to(0.0, centres.shape), tuning)
+    if init is None or pathfinder or is_fit(init):
+        return Starts.alike(joint.start, joint.jitter, chains)
+    if isinstance(init, Mapping):
+        return Starts.alike(*joint.start_from(init), chains)
+    if not (
+        isinstance(init, list | tuple) and len(init) == chains and all(isinstance(v, Mapping) for v in init)
+    ):
+        shown = f", but it is {init!r}" if isinstance(init, str) else ""
+        raise SamplingError(
+            f"init must be a dict of values by name, a list of {chains} such dicts, 'pathfinder' or a fit{shown}."
+        )
+    starts = [joint.start_from(values) for values in init]
+    return Starts(np.array([centre for centre, _ in starts]), np.array([jitter for _, jitter in starts]))

@@ -1,0 +1,107 @@
+"""The part of a checkpoint that needs no model: the run's description, and its draws by name.
+
+`run` is the first record. Each of kind `draws` holds arrays called `GROUP/NAME` from draw `first` on, which replace
+any that earlier records have there. Records of other kinds are for going on with the run.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from pyxmc.errors import CheckpointError, ModelError
+from pyxmc.results.record_file import MAGIC, STATE, Record, RecordFile, understanding
+from pyxmc.results.tree import Labelled, build_tree
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+RUN, DRAWS = "run", "draws"
+_GROUPS = ("posterior", "sample_stats")
+
+
+@dataclass(frozen=True)
+class Contents:
+    run: Record
+    draws: dict[str, np.ndarray]  # empty in warm-up
+    others: list[Record]  # in order
+
+
+def read_checkpoint(file: RecordFile) -> Contents:
+    pieces: list[tuple[int, dict[str, np.ndarray]]] = []
+    others: list[Record] = []
+    state, count = None, 0
+    with understanding(file.path):
+        for record in file.read():
+            if record.kind == DRAWS:
+                first, (length,) = record.facts["first"], {x.shape[1] for x in record.arrays.values()}
+                if not 0 <= first <= count:
+                    raise ValueError(f"draw {first} follows draw {count}")
+                while pieces and pieces[-1][0] >= first:
+                    pieces.pop()
+                pieces.append((first, record.arrays))
+                count = first + length
+                continue
+            if record.kind == STATE:
+                others, state = [other for other in others if other is not state], record
+            others.append(record)
+        run, *others = others
+        if run.kind != RUN:
+            raise ValueError(f"the first record is of kind {run.kind}")
+        ends = [first for first, _ in pieces[1:]] + [count] * bool(pieces)
+        draws = {
+            name: np.concatenate(
+                [x[name][:, : end - first] for (first, x), end in zip(pieces, ends, strict=True)], 1
+            )
+            for name in (pieces[0][1] if pieces else ())
+        }
+    return Contents(run, draws, others)
+
+
+def labels_as_facts(coords: Mapping[str, np.ndarray]) -> dict[str, Any]:
+    """Labels that are not numbers, dates or text become text."""
+    facts = {}
+    for dim, labels in coords.items():
+        if labels.dtype.kind in "Mm":
+            facts[dim] = {"type": labels.dtype.str, "labels": labels.astype(np.int64).tolist()}
+        else:
+            items = [x if isinstance(x, int | float | str) else str(x) for x in labels.tolist()]
+            facts[dim] = {"type": labels.dtype.str if labels.dtype.kind in "biuf" else "O", "labels": items}
+    return facts
+
+
+def is_checkpoint(path: str | os.PathLike[str]) -> bool:
+    try:
+        with open(os.path.expanduser(path), "rb") as file:
+            return file.read(len(MAGIC)) == MAGIC
+    except OSError:
+        return False
+
+
+def load_checkpoint(path: str | os.PathLike[str]) -> xr.DataTree:
+    """The draws so far, as a fit with the groups ``posterior`` and ``sample_stats``."""
+    file = RecordFile(Path(path).expanduser())
+    contents = read_checkpoint(file)
+    if not any(values.shape[1] for values in contents.draws.values()):
+        raise CheckpointError(
+            f"The checkpoint {str(path)!r} has no draws yet. Repeat the call of px.sample to go on with its run."
+        )
+    with understanding(file.path):
+        facts, groups = contents.run.facts, {group: dict[str, Labelled]() for group in _GROUPS}
+        for key, values in contents.draws.items():
+            group, _, name = key.partition("/")
+            if group in groups:
+                groups[group][name] = Labelled(
+                    values, tuple(facts["dims"][name] if group == "posterior" else ())
+                )
+        coords = {dim: np.array(known["labels"], known["type"]) for dim, known in facts["coords"].items()}
+        attrs = {name: facts["settings"][name] for name in ("backend", "seed", "chains", "sampler")}
+        try:
+            return build_tree(groups, coords, attrs | {"inference_library_version": facts["release"]})
+        except ModelError as error:
+            raise ValueError(error) from error
