@@ -17,8 +17,9 @@ from typing import Any
 import cloudpickle
 
 from pyxmc import graph
+from pyxmc.autodiff.forward import JVP_RULES
 from pyxmc.errors import ModelError, SamplingError
-from pyxmc.graph import Node
+from pyxmc.graph import Elementwise, Node
 from pyxmc.graph.leaves import DATA, LITERAL, PLACEHOLDER
 from pyxmc.graph.node import Op, make
 from pyxmc.modelling import Model
@@ -59,11 +60,14 @@ class _Pickler(cloudpickle.Pickler):
 
     def persistent_id(self, value: Any) -> tuple[str, str] | None:
         known = self._singletons.get(id(value))
-        return known[0] if known else _home_of(value) if isinstance(value, Op) else None
+        return known[0] if known else None
 
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, Node):
             return self._reduce_node(value)
+        if isinstance(value, Elementwise):  # a user's, or one that the package makes when it is first needed
+            name, state = value.name if _is_ours(value) else None, (vars(value), JVP_RULES.get(value))
+            return _find_op, (type(value), name), state, None, None, _fill_op
         if isinstance(value, Model) and value._trace is not None:
             return _traced_model, (value._trace,)
         if isinstance(value, Trace):
@@ -102,15 +106,22 @@ def _singletons(modules: int) -> dict[int, tuple[tuple[str, str], Any]]:
     }
 
 
-def _home_of(op: Op) -> tuple[str, str]:
-    """A user's op has its rules in tables that only importing its module fills."""
-    for module, contents in sys.modules.copy().items():
-        for name, value in getattr(contents, "__dict__", {}).copy().items():
-            if value is op and not module.startswith("__"):
-                return module, name
-    raise pickle.PicklingError(
-        f"the op {op.name!r} is not at the top level of a module that workers can import"
-    )
+def _find_op(kind: type[Elementwise], name: str | None) -> Elementwise:
+    """The package's op of this name, or a blank one."""
+    known = (op for op in list(JVP_RULES) if isinstance(op, kind) and op.name == name and _is_ours(op))
+    return next(known, None) or object.__new__(kind)
+
+
+def _fill_op(op: Elementwise, state: tuple[dict[str, Any], Any]) -> None:
+    if not vars(op):
+        attributes, rule = state
+        vars(op).update(attributes)
+        if rule is not None:
+            JVP_RULES[op] = rule
+
+
+def _is_ours(op: Elementwise) -> bool:
+    return getattr(op.decompose, "__module__", "").startswith("pyxmc.")
 
 
 def _node(
