@@ -4,24 +4,27 @@ import math
 import os
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from pyxmc.errors import ConvergenceWarning
 from pyxmc.results.diagnostics import MIN_DRAWS, Figures, blocks, exact_figures, split_chains
+from pyxmc.results.findings import Finding, chains_named, percent
 from pyxmc.results.many_chains import survey_superchains
+from pyxmc.results.scalars import Labels, Scalars
 from pyxmc.results.screen import doubtful
 
 MAX_RHAT = 1.01
 MIN_ESS_PER_CHAIN = 100
 MIN_ESS_CAP = 400
+# A run of the default length would seldom show a rarer divergence, so a longer one is not held to account for it.
+RARE_DIVERGENCES = 1e-4
+MAX_DIVERGENT_SHARE_OF_A_CHAIN = 0.1
+FEWEST_DIVERGENCES_OF_A_CHAIN = 10
 MAX_SHARE_AT_TREE_DEPTH = 0.05
 LATE_MARGIN = 50.0  # of log density
 NAMED_AT_MOST = 3
 PACKAGE_FOLDER = os.path.dirname(os.path.dirname(__file__)) + os.sep
-
-type Labels = Mapping[str, Sequence[np.ndarray | None]]
 
 
 def warn_of_problems(
@@ -33,9 +36,9 @@ def warn_of_problems(
 ) -> None:
     """Give one `ConvergenceWarning` for each kind of problem, at the first line outside pyxmc.
 
-    The kinds are divergences, more than 5% of trees at the maximum depth, chains that arrive late,
-    draws that are not finite,
-    R-hat above 1.01, and a bulk ESS under 100 a chain or 400 in all, whichever is less.
+    The kinds are divergences that are not rare, more than 5% of trees at the maximum depth, chains that arrive
+    late, draws that are not finite, R-hat above 1.01, and a bulk ESS under 100 a chain or 400 in all, whichever
+    is less.
 
     Parameters
     ----------
@@ -56,30 +59,49 @@ def warn_of_problems(
     >>> from pyxmc.results import warn_of_problems
     >>> warn_of_problems({"mu": np.random.default_rng(1).normal(size=(4, 1000))}, {})
     """
-    mixing = _mixing_problems(posterior, labels or {}, superchains, threads)
-    for message in (*_sampler_problems(sample_stats), *mixing):
+    scalars = Scalars(posterior, labels or {})
+    findings = list(sampler_problems(sample_stats))
+    if len(scalars):
+        figures = survey(scalars, superchains, threads)
+        findings += [*broken_draws(scalars, figures), *mixing_problems(scalars, figures)]
+    for finding in findings:
+        message = f"{finding.message} {finding.advice} px.diagnose(fit) looks for the cause."
         warnings.warn(message, ConvergenceWarning, skip_file_prefixes=(PACKAGE_FOLDER,))
 
 
-def _sampler_problems(sample_stats: Mapping[str, np.ndarray]) -> Iterator[str]:
+def sampler_problems(sample_stats: Mapping[str, np.ndarray]) -> Iterator[Finding]:
     diverging = np.asarray(sample_stats.get("diverging", ()))
-    if count := np.count_nonzero(diverging):
-        yield (
-            f"{count} of {diverging.size} transitions diverged, so the draws may miss part of the posterior. "
-            "Raise target_accept (to 0.95 or 0.99), or reparameterise the model or tighten its priors."
+    if (count := np.count_nonzero(diverging)) and not _are_rare(diverging, count):
+        yield Finding(
+            "divergences",
+            (),
+            f"{count} of {diverging.size} transitions diverged ({percent(count / diverging.size)}), so the "
+            "draws may miss part of the posterior.",
+            "Raise target_accept (to 0.95 or 0.99), or reparameterise the model or tighten its priors.",
         )
     saturated = np.asarray(sample_stats.get("reached_max_treedepth", ()))
     if (count := np.count_nonzero(saturated)) > MAX_SHARE_AT_TREE_DEPTH * saturated.size:
-        yield (
+        yield Finding(
+            "tree_depth",
+            (),
             f"{count / saturated.size:.0%} of transitions stopped at the maximum tree depth, so sampling is "
-            'inefficient. Try metric="dense", centre and scale the predictors, or raise max_treedepth.'
+            "inefficient.",
+            'Try metric="dense", centre and scale the predictors, or raise max_treedepth.',
         )
-    if (late := _late_chains(np.asarray(sample_stats.get("lp", ())))).size:
-        others = f" and {late.size - 1} more" if late.size > 1 else ""
-        yield (
-            f"Chain {late[0]}{others} had not reached the posterior when sampling began, so the first draws do "
-            "not belong to it. Raise tune, or give init."
+    if late := _late_chains(np.asarray(sample_stats.get("lp", ()))).tolist():
+        yield Finding(
+            "late",
+            (),
+            f"{chains_named(late).capitalize()} had not reached the posterior when sampling began, so the "
+            "first draws do not belong to it.",
+            "Raise tune, or give init.",
         )
+
+
+def _are_rare(diverging: np.ndarray, count: int) -> bool:
+    """In all, and in each chain: one that is caught somewhere is lost in the share of many thousands."""
+    most = max(FEWEST_DIVERGENCES_OF_A_CHAIN, MAX_DIVERGENT_SHARE_OF_A_CHAIN * diverging.shape[-1])
+    return count < RARE_DIVERGENCES * diverging.size and np.count_nonzero(diverging, axis=-1).max() < most
 
 
 def _late_chains(logp: np.ndarray) -> np.ndarray:
@@ -91,45 +113,67 @@ def _late_chains(logp: np.ndarray) -> np.ndarray:
     return np.flatnonzero(logp[:, 0] < low - LATE_MARGIN - 3 * (high - low))
 
 
-def _mixing_problems(
-    posterior: Mapping[str, np.ndarray], labels: Labels, superchains: int | None, threads: int
-) -> Iterator[str]:
-    variables = {name: np.asarray(values) for name, values in posterior.items() if np.size(values)}
-    if not variables:
-        return
-    chains, draws = next(iter(variables.values())).shape[:2]
-    min_ess = min(MIN_ESS_PER_CHAIN * chains, MIN_ESS_CAP)
-    if superchains is not None and superchains < chains:
-        figures = survey_superchains(list(variables.values()), superchains, MAX_RHAT, threads)
-    else:
-        figures = _survey(list(variables.values()), min_ess)
-    names = _Names({name: values.shape[2:] for name, values in variables.items()}, labels)
+def least_ess(chains: int) -> int:
+    return min(MIN_ESS_PER_CHAIN * chains, MIN_ESS_CAP)
+
+
+def survey(scalars: Scalars, superchains: int | None, threads: int = 1) -> Figures:
+    """The figures of those scalars that may be over a limit."""
+    if superchains is not None and superchains < scalars.chains:
+        return survey_superchains(scalars.arrays, superchains, MAX_RHAT, threads)
+    return _survey(scalars.arrays, least_ess(scalars.chains))
+
+
+def broken_draws(scalars: Scalars, figures: Figures) -> Iterator[Finding]:
     if (lost := figures.not_finite > 0).any():
-        yield (
-            f"Some draws are NaN or infinite in {names.worst(lost, figures.not_finite, '{:.0f} draws')}. "
-            "Look for an overflow, or a function used outside its domain."
+        yield _naming_the_worst(
+            "not_finite",
+            "Some draws are NaN or infinite in {}.",
+            "Look for an overflow, or a function used outside its domain.",
+            scalars,
+            np.where(lost, figures.not_finite, np.nan),
+            "{:.0f} draws",
         )
-    if draws < MIN_DRAWS and figures.nested_rhat is None:
-        yield f"R-hat and ESS need {MIN_DRAWS} draws a chain, and there are only {draws}. Take more draws."
+
+
+def mixing_problems(scalars: Scalars, figures: Figures) -> Iterator[Finding]:
+    if scalars.draws < MIN_DRAWS and figures.nested_rhat is None:
+        message = f"R-hat and ESS need {MIN_DRAWS} draws a chain, and there are only {scalars.draws}."
+        yield Finding("too_few_draws", (), message, "Take more draws.")
         return
-    if figures.constant.all() and not lost.any():
-        yield "No variable changed from one draw to the next. If they should have, check init and the model."
+    if figures.constant.all() and not figures.not_finite.any():
+        message = "No variable changed from one draw to the next."
+        yield Finding(
+            "stuck", tuple(scalars.names), message, "If they should have, check init and the model."
+        )
+    otherwise = "if that does not help, look for several modes or a parameter that the data do not identify."
     if figures.nested_rhat is not None and (apart := figures.nested_rhat > MAX_RHAT).any():
-        yield (
-            f"Nested R-hat is too high for {names.worst(apart, figures.nested_rhat, '{:.3f}')}: where the "
-            "chains are still depends on where they started. Raise tune; if that does not help, look for "
-            "several modes or a parameter that the data do not identify."
+        yield _naming_the_worst(
+            "rhat",
+            "Nested R-hat is too high for {}: where the chains are still depends on where they started.",
+            f"Raise tune; {otherwise}",
+            scalars,
+            np.where(apart, figures.nested_rhat, np.nan),
+            "{:.3f}",
         )
     elif (unmixed := figures.rhat > MAX_RHAT).any():
-        yield (
-            f"R-hat is above {MAX_RHAT} for {names.worst(unmixed, figures.rhat, '{:.3f}')}: "
-            f"{'the chains' if chains > 1 else 'the halves of the chain'} disagree. Raise tune and draws; "
-            "if that does not help, look for several modes or a parameter that the data do not identify."
+        parties = "the chains" if scalars.chains > 1 else "the halves of the chain"
+        yield _naming_the_worst(
+            "rhat",
+            f"R-hat is above {MAX_RHAT} for {{}}: {parties} disagree.",
+            f"Raise tune and draws; {otherwise}",
+            scalars,
+            np.where(unmixed, figures.rhat, np.nan),
+            "{:.3f}",
         )
-    if (scarce := figures.ess < min_ess).any():
-        yield (
-            f"The bulk ESS is under {min_ess} for {names.worst(scarce, figures.ess, '{:.0f}', lowest=True)}, "
-            "too few for reliable estimates. Take more draws, or reparameterise the model."
+    if (scarce := figures.ess < least_ess(scalars.chains)).any():
+        yield _naming_the_worst(
+            "ess",
+            f"The bulk ESS is under {least_ess(scalars.chains)} for {{}}, too few for reliable estimates.",
+            "Take more draws, or reparameterise the model.",
+            scalars,
+            np.where(scarce, -figures.ess, np.nan),
+            "{:.0f}",
         )
 
 
@@ -152,33 +196,16 @@ def _survey(variables: Sequence[np.ndarray], min_ess: float) -> Figures:
     return Figures(rhat, ess, not_finite, constant)
 
 
-@dataclass(frozen=True)
-class _Names:
-    """Names the scalars of variables that lie end to end."""
+def _naming_the_worst(
+    kind: str, message: str, advice: str, scalars: Scalars, badness: np.ndarray, style: str
+) -> Finding:
+    """Fill `message` with the worst scalar of each of the worst variables, and a count of the rest.
 
-    shapes: Mapping[str, tuple[int, ...]]
-    labels: Labels
-
-    def worst(self, failing: np.ndarray, figures: np.ndarray, style: str, lowest: bool = False) -> str:
-        """The worst scalar of each of the worst variables, with its figure, and a count of the rest."""
-        badness = np.where(failing, -figures if lowest else figures, -np.inf)
-        found, start = [], 0
-        for name, shape in self.shapes.items():
-            stop = start + math.prod(shape)
-            if failing[start:stop].any():
-                element = int(badness[start:stop].argmax())
-                found.append((start + element, name, element))
-            start = stop
-        found = sorted(found, key=lambda item: -badness[item[0]])[:NAMED_AT_MOST]
-        text = ", ".join(f"{self._element(name, i)} ({style.format(figures[at])})" for at, name, i in found)
-        rest = np.count_nonzero(failing) - len(found)
-        return f"{text} and {rest} more" if rest else text
-
-    def _element(self, name: str, element: int) -> str:
-        shape = self.shapes[name]
-        if not shape:
-            return name
-        axes = self.labels.get(name) or [None] * len(shape)
-        index = np.unravel_index(element, shape)
-        parts = (i if labels is None else labels[i] for i, labels in zip(index, axes, strict=True))
-        return f"{name}[{', '.join(map(str, parts))}]"
+    `badness` is the figure, negated if low is bad, and NaN where it is within its limit.
+    """
+    leaders = scalars.leaders(badness)
+    named = leaders[:NAMED_AT_MOST]
+    text = ", ".join(f"{scalars.name(at)} ({style.format(abs(badness[at]))})" for at in named)
+    if rest := np.count_nonzero(~np.isnan(badness)) - len(named):
+        text += f" and {rest} more"
+    return Finding(kind, scalars.variables_of(leaders), message.format(text), advice, tuple(named))

@@ -14,9 +14,8 @@ from pyxmc.errors import DataError
 if TYPE_CHECKING:
     import xarray as xr
 
-NAMED_AT_MOST = 3
-
 type Labels = Mapping[str, Sequence[np.ndarray | None]]
+type Thinning = tuple[slice, slice]  # of chains and of draws
 
 
 class Scalars:
@@ -46,8 +45,15 @@ class Scalars:
         return tuple(dict.fromkeys(map(self.variable, scalars)))
 
     def values(self, scalar: int) -> np.ndarray:
-        """Its draws, as (chain, draw)."""
-        return self.variables[self.variable(scalar)][:, :, *self._index(scalar)].astype(float)
+        """Its draws, as a view (chain, draw)."""
+        return self.variables[self.variable(scalar)][:, :, *self._index(scalar)]
+
+    def block(self, scalars: Sequence[int], where: Thinning = (slice(None), slice(None))) -> np.ndarray:
+        """Their draws in f64, as (scalar, chain, draw)."""
+        block = np.empty((len(scalars), *self.values(0)[where].shape))
+        for row, scalar in enumerate(scalars):
+            block[row] = self.values(scalar)[where]
+        return block
 
     def name(self, scalar: int) -> str:
         """Such as `theta[Choate]`."""
@@ -62,9 +68,39 @@ class Scalars:
         order = marked[np.argsort(-badness[marked], kind="stable")]
         return order[np.sort(np.unique(self.owners[order], return_index=True)[1])].tolist()
 
+    def in_turns(self, first: Sequence[int] = ()) -> np.ndarray:
+        """All the scalars: `first`, then the first element of each variable, the second of each, and so on."""
+        turn = np.arange(len(self)) - self.starts[self.owners]
+        urgent = list(dict.fromkeys(first))
+        turn[urgent] = np.arange(-len(urgent), 0)
+        return np.argsort(turn, kind="stable")
+
+    def fair_share(self, most: int, first: Sequence[int] = (), among: np.ndarray | None = None) -> list[int]:
+        """The leading `most` of `in_turns` that the mask `among` allows, in the fit's order."""
+        order = self.in_turns(first)
+        return np.sort((order if among is None else order[among[order]])[:most]).tolist()
+
     def _index(self, scalar: int) -> tuple[Any, ...]:
         owner = self.owners[scalar]
         return np.unravel_index(scalar - self.starts[owner], self.arrays[owner].shape[2:])
+
+
+def thinning(chains: int, draws: int, total: int, most_chains: int) -> Thinning:
+    """Evenly spaced draws, at most `total`. Only chains too short to give so many exceed `most_chains`."""
+    chain_step = math.ceil(chains / max(most_chains, total // draws))
+    draw_step = math.ceil(draws / max(1, total // math.ceil(chains / chain_step)))
+    return slice(None, None, chain_step), slice(None, None, draw_step)
+
+
+def spaced(count: int, most: int) -> np.ndarray:
+    """At most `most` of `count` positions, from the first to the last."""
+    return np.linspace(0, count - 1, min(count, most)).round().astype(int)
+
+
+def evenly(mask: np.ndarray, most: int) -> np.ndarray:
+    """At most `most` of the flat positions where `mask` holds."""
+    positions = np.flatnonzero(mask)
+    return positions[spaced(len(positions), most)]
 
 
 def _label(label: Any) -> str:
@@ -114,6 +150,12 @@ def scalars_of(fit: Any, group: str = "posterior", var_names: Iterable[str] | No
     if not len(scalars):
         raise DataError(f"The {group} has no draws: no variable with numbers along the dims chain and draw.")
     return scalars
+
+
+def statistics_of(fit: Any, scalars: Scalars) -> dict[str, np.ndarray]:
+    """The sampler's statistics that have one number for each draw of the posterior."""
+    arrays = draws_in(group_of(fit, "sample_stats"))
+    return {name: x.values for name, x in arrays.items() if x.shape == (scalars.chains, scalars.draws)}
 
 
 def superchains_of(fit: Any) -> int | None:

@@ -11,7 +11,7 @@ import numpy as np
 
 from pyxmc.results.diagnostics import BLOCK_SIZE, MIN_DRAWS, plain_ess, rhat_and_ess, split_chains
 from pyxmc.results.nested import nested_figures
-from pyxmc.results.scalars import Scalars, attrs_of, scalars_of, superchains_of
+from pyxmc.results.scalars import Scalars, attrs_of, group_of, scalars_of, superchains_of
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -80,15 +80,7 @@ def summarise(
     (['mu[0]', 'mu[1]'], [3.0, 3.0])
     """
     scalars = scalars_of(fit, var_names=var_names)
-    return tabulate(fit, scalars, fair_share(scalars, len(scalars) if max_rows is None else max_rows))
-
-
-def fair_share(scalars: Scalars, most: int, first: Sequence[int] = ()) -> list[int]:
-    """Up to `most` scalars, in order: those in `first`, then the same number of each variable that has so many."""
-    turn = np.arange(len(scalars)) - scalars.starts[scalars.owners]
-    urgent = list(dict.fromkeys(first))
-    turn[urgent] = np.arange(-len(urgent), 0)
-    return np.sort(np.argsort(turn, kind="stable")[: max(most, 1)]).tolist()
+    return tabulate(fit, scalars, scalars.fair_share(len(scalars) if max_rows is None else max(max_rows, 1)))
 
 
 def tabulate(fit: xr.DataTree, scalars: Scalars, rows: Sequence[int]) -> Summary:
@@ -98,7 +90,7 @@ def tabulate(fit: xr.DataTree, scalars: Scalars, rows: Sequence[int]) -> Summary
     parts = []
     with np.errstate(all="ignore"):
         for start in range(0, len(rows), step):
-            block = np.array([scalars.values(row) for row in rows[start : start + step]])
+            block = scalars.block(rows[start : start + step])
             parts.append(_moments(block) | (_convergence(block, superchains) if chained else {}))
     columns = {column: np.concatenate([part[column] for part in parts]) for column in parts[0]}
     return Summary([scalars.name(row) for row in rows], columns, len(scalars) - len(rows))
@@ -106,6 +98,8 @@ def tabulate(fit: xr.DataTree, scalars: Scalars, rows: Sequence[int]) -> Summary
 
 def has_chains(fit: xr.DataTree, scalars: Scalars) -> bool:
     """Whether R-hat and ESS mean anything. They do for several runs of SMC, whose ends they compare."""
+    if group_of(fit, "posterior") is None:
+        return False
     method = attrs_of(fit).get("method")
     return method not in INDEPENDENT_METHODS and (method != "smc" or scalars.chains > 1)
 

@@ -98,3 +98,15 @@ def test_the_warning_points_past_pyxmcs_frames_at_the_user():
     with pytest.warns(ConvergenceWarning) as caught:
         scope["sample"]({"diverging": flags(1)})
     assert caught[0].filename == __file__
+
+
+def test_divergences_are_not_warned_of_only_if_they_are_rare_in_all_and_in_each_chain():
+    diverging = np.zeros((4000, 250), bool)
+    diverging[:99, 7] = True
+    assert messages({}, {"diverging": diverging}) == []
+    diverging[99, 7] = True
+    assert "100 of 1000000 transitions diverged (0.01%)" in messages({}, {"diverging": diverging})[0]
+    diverging[:] = False
+    diverging[5, :30] = True
+    (message,) = messages({}, {"diverging": diverging})
+    assert "px.diagnose(fit)" in message
