@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-import threading
 from collections import OrderedDict
 from collections.abc import Hashable
 
 from pyxmc.autodiff.reverse import value_and_gradient
+from pyxmc.forking import lock_renewed_by_fork
 from pyxmc.graph import Function, Node, topological_order
 
 _MOST_FUNCTIONS = 8
 _MOST_ELEMENTS = 2**18  # of a function's data and nodes, all of which an entry keeps alive
 
 _recent: OrderedDict[Hashable, Function] = OrderedDict()
-_lock = threading.Lock()
+_lock = lock_renewed_by_fork()
 
 
 def with_gradient(inputs: tuple[Node, ...], value: Node) -> Function:

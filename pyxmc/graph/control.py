@@ -12,7 +12,7 @@ from pyxmc.errors import ModelError
 from pyxmc.graph.function import Function, close_over
 from pyxmc.graph.interpreter import interpreter_of
 from pyxmc.graph.leaves import as_array, placeholder_like
-from pyxmc.graph.node import BOOL, FLOAT, TUPLE, DType, Node, Op, Shape, make
+from pyxmc.graph.node import BOOL, FLOAT, TUPLE, DType, Node, Op, Shape, intern, make
 from pyxmc.graph.structure import full
 
 type Types = tuple[tuple[Shape, DType], ...]
@@ -25,7 +25,12 @@ def types_of(nodes: Sequence[Node]) -> Types:
 
 
 def _tuple_op(name: str, evaluate: Callable[..., Any]) -> Op:
-    op = Op(name, evaluate, lambda *args, **attrs: make(op, args, (), TUPLE, **attrs))
+    def build(*args: Node, **attrs: Any) -> Node:
+        # A user's function may refer to this very node, which a key that held the function would keep for ever.
+        parts = (id(x) if isinstance(x, Function | CustomRule | PythonCall) else x for x in attrs.values())
+        return intern((op, *map(id, args), *parts), op, args, (), TUPLE, attrs)
+
+    op = Op(name, evaluate, build)
     return op
 
 

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import math
-import threading
 import weakref
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum
 from typing import Any
+
+from pyxmc.forking import lock_renewed_by_fork
 
 type Shape = tuple[int, ...]
 
@@ -143,7 +144,7 @@ class _Entry(weakref.ref[Node]):
 
 
 _interned: dict[tuple[Any, ...], _Entry] = {}
-_lock = threading.RLock()
+_lock = lock_renewed_by_fork()
 
 
 def _forget(entry: _Entry, table: dict[Any, _Entry] = _interned, lock: Any = _lock) -> None:
