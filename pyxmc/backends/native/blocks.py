@@ -14,7 +14,6 @@ from typing import NamedTuple
 from pyxmc.graph import ops
 from pyxmc.loops import ir
 from pyxmc.loops.builder import Builder
-from pyxmc.loops.dataflow import free_values
 from pyxmc.loops.ir import F64, INT, Buffer, Value
 from pyxmc.loops.scalars import apply_elementwise
 from pyxmc.loops.storage import aligned
@@ -41,29 +40,6 @@ class Stages:
     bodies: list[ir.Block]
     splits: list[Split]
     block: Value
-
-    def crossing_values(self) -> dict[Value, tuple[int, list[int]]]:
-        """The values that later stages read, each with the stage that defines it and those stages."""
-        homes: dict[Value, int] = {}
-        crossing: dict[Value, tuple[int, list[int]]] = {}
-        for number, body in enumerate(self.bodies):
-            for value in free_values(body):
-                if value in homes:
-                    crossing.setdefault(value, (homes[value], []))[1].append(number)
-            for statement in body:
-                if isinstance(statement, ir.Parallel):
-                    homes |= {reduction.result: number for reduction in statement.reductions}
-                elif isinstance(statement, Value):
-                    homes[statement] = number
-        return crossing
-
-    def crossing_temporaries(self) -> set[Buffer]:
-        seen: set[Buffer] = set()
-        crossing: set[Buffer] = set()
-        for body in self.bodies:
-            crossing |= seen.intersection(found := ir.temporaries(body))
-            seen.update(found)
-        return crossing
 
 
 def is_long(extent: int, width: int) -> bool:

@@ -20,7 +20,7 @@ from pyxmc.forking import lock_awaited_by_fork
 # ctypes releases the GIL for the length of a call.
 ENTRY_POINT = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p, ctypes.c_int64)
 
-# Only a Python loop of thousands of steps gives more. Allocating registers well would then take minutes.
+# Of one function. Long code is cut into many, except inside a loop, where optimising could take minutes.
 _MOST_OPTIMISED_LINES = 40_000
 
 # Held for every call of LLVM, so that no fork copies it half way through one.
@@ -54,7 +54,8 @@ def target_description(processor: Processor) -> str:
 
 def _target_machine(processor: Processor, source: str = "") -> Any:
     target = llvm.Target.from_triple(processor.triple)
-    level = 2 if source.count("\n") <= _MOST_OPTIMISED_LINES else 0
+    longest = max(function.count("\n") for function in source.split("\ndefine "))
+    level = 2 if longest <= _MOST_OPTIMISED_LINES else 0
     return target.create_target_machine(processor.name, processor.features, opt=level, jit=True)
 
 
