@@ -8,6 +8,7 @@ from collections.abc import Hashable
 from pyxmc.autodiff.reverse import value_and_gradient
 from pyxmc.forking import lock_renewed_by_fork
 from pyxmc.graph import Function, Node, topological_order
+from pyxmc.graph.limits import check_graph
 
 _MOST_FUNCTIONS = 8
 _MOST_ELEMENTS = 2**18  # of a function's data and nodes, all of which an entry keeps alive
@@ -19,6 +20,7 @@ _lock = lock_renewed_by_fork()
 def with_gradient(inputs: tuple[Node, ...], value: Node) -> Function:
     """`value` and its gradient by the first input. The result's inputs may be other placeholders of those shapes."""
     order = topological_order([value])
+    check_graph(order)
     small = sum(node.size if node.constant and not node.args else 1 for node in order) <= _MOST_ELEMENTS
     key = _identity(Function(inputs, (value,))) if small else None
     with _lock:

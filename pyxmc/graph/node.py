@@ -49,7 +49,7 @@ class Op:
 class Node:
     """One value in a graph. Equal nodes are the same object, so `==` and hashing go by identity."""
 
-    __slots__ = ("__weakref__", "args", "attrs", "constant", "dtype", "ndim", "op", "shape", "size")
+    __slots__ = ("__weakref__", "args", "attrs", "constant", "depth", "dtype", "ndim", "op", "shape", "size")
     __array_ufunc__ = None  # NumPy then leaves `array + node` to `__radd__`
 
     def __init__(
@@ -63,10 +63,12 @@ class Node:
         self.ndim = len(shape)
         self.size = math.prod(shape)
         self.constant = True  # it depends on no placeholder
+        self.depth = 0  # the operations on its longest path
         for arg in args:
             if not arg.constant:
                 self.constant = False
-                break
+            if arg.depth >= self.depth:
+                self.depth = arg.depth + 1
 
     def rebuilt(self, args: tuple[Node, ...]) -> Node:
         """The same operation on other arguments."""

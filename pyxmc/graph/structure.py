@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import bisect
+import itertools
 import math
+import weakref
 from collections.abc import Sequence
 from functools import lru_cache
 
@@ -13,6 +16,9 @@ from pyxmc.graph.leaves import LITERAL, literal
 from pyxmc.graph.node import BOOL, Node, Op, Shape, make
 
 _LARGEST_FILLED = 4096  # elements, up to which a copy is quicker than NumPy's view
+
+# Where each part of a concatenation starts. Without it, taking n parts out again would cost n squared.
+_part_starts: weakref.WeakKeyDictionary[Node, list[int]] = weakref.WeakKeyDictionary()
 
 
 @lru_cache(maxsize=1024)
@@ -125,11 +131,11 @@ def slice_axis(x: Node, axis: int, start: int, length: int, step: int = 1) -> No
             source = slice_axis(source, axis, start, length, step)
         return broadcast(source, shape)
     if x.op is CONCATENATE and x.attrs["axis"] == axis:
-        offset = 0
-        for part in x.args:
-            if offset <= min(start, last) and max(start, last) < offset + part.shape[axis]:
-                return slice_axis(part, axis, start - offset, length, step)
-            offset += part.shape[axis]
+        if (starts := _part_starts.get(x)) is None:
+            starts = _part_starts[x] = [0, *itertools.accumulate(part.shape[axis] for part in x.args)]
+        number = bisect.bisect_right(starts, start) - 1
+        if starts[number] <= last < starts[number + 1]:
+            return slice_axis(x.args[number], axis, start - starts[number], length, step)
     return make(SLICE, (x,), shape, x.dtype, axis=axis, start=start, length=length, step=step)
 
 

@@ -11,6 +11,8 @@ from pyxmc.errors import ModelError
 from pyxmc.graph import Node
 from pyxmc.math.tensor import Tensor, Value, is_symbolic, to_node
 
+_DEEPEST = 32
+
 
 @dataclass(frozen=True)
 class Structure:
@@ -78,12 +80,16 @@ def _opened(nest: Any) -> tuple[type | None, Sequence[Any], tuple[Any, ...]]:
     return None, (), ()
 
 
-def flatten(nest: Any) -> tuple[list[Value], Structure]:
+def flatten(nest: Any, depth: int = 0) -> tuple[list[Value], Structure]:
     """The leaves in order, with a dict's sorted by key, and the structure that holds them."""
     kind, items, keys = _opened(nest)
     if kind is None:
         return [nest], Structure()
-    parts = [flatten(item) for item in items]
+    if depth > _DEEPEST:
+        raise ModelError(
+            f"Tuples, lists and dicts are nested more than {_DEEPEST} deep, or one holds itself. Flatten them."
+        )
+    parts = [flatten(item, depth + 1) for item in items]
     leaves = [leaf for found, _ in parts for leaf in found]
     return leaves, Structure(kind, tuple(structure for _, structure in parts), keys)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from contextvars import ContextVar
 from typing import Any
 
 from pyxmc import graph
@@ -11,6 +12,9 @@ from pyxmc.graph import Node
 from pyxmc.math.containers import Structure, flatten, flatten_to_nodes, from_nodes, nodes_like
 from pyxmc.math.shapes import ndim
 from pyxmc.math.tensor import Tensor, to_node
+
+_DEEPEST = 16  # differentiating and lowering recurse into each loop
+_depth = ContextVar("pyxmc_open_scans", default=0)
 
 
 def scan(
@@ -62,7 +66,15 @@ def scan(
         return [graph.cast(new, graph.FLOAT) if old.dtype is graph.FLOAT else new for old, new in pairs], ys
 
     initial = [to_node(leaf) for leaf in carry_leaves]
-    final, ys = graph.scan(step, initial, arrays, _number_of_steps(arrays, length), bool(reverse))
+    if _depth.get() >= _DEEPEST:
+        raise ModelError(
+            f"Scans are nested more than {_DEEPEST} deep, which is the limit. Join some into one."
+        )
+    outer = _depth.set(_depth.get() + 1)
+    try:
+        final, ys = graph.scan(step, initial, arrays, _number_of_steps(arrays, length), bool(reverse))
+    finally:
+        _depth.reset(outer)
     values = from_nodes([*final, *ys], [*carry_leaves, *x_leaves])
     return carry_structure.fill(values[: len(final)]), y_structure.fill(values[len(final) :])
 

@@ -13,6 +13,7 @@ from pyxmc import graph
 from pyxmc.errors import ModelError
 from pyxmc.graph import Node, Shape
 from pyxmc.graph.leaves import DATA, Payload
+from pyxmc.graph.limits import check_node
 
 # A symbolic value, or plain numbers: a Python or NumPy scalar, an array, a list, a Series.
 type Value = Any
@@ -59,6 +60,7 @@ class Tensor:
     __pandas_priority__ = 5000  # a Series on the left of an operator then leaves it to us
 
     def __init__(self, node: Node) -> None:
+        check_node(node)
         self.node = node
 
     @property

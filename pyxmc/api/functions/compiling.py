@@ -14,6 +14,7 @@ from pyxmc.api.functions.hooks import Hook, apply_hooks, as_hooks, marking_tange
 from pyxmc.api.functions.tracing import Trace, name_of, trace, type_of
 from pyxmc.backends.vulkan.array import DeviceArray
 from pyxmc.errors import BackendError, ModelError
+from pyxmc.graph.limits import check_graph
 from pyxmc.math.containers import Structure, flatten
 from pyxmc.math.tensor import is_symbolic
 
@@ -65,6 +66,7 @@ class Jitted:
             if not set(graph.placeholders(traced.outputs)) <= set(traced.inputs):
                 return [], traced
             function = graph.Function(tuple(traced.inputs), tuple(traced.outputs))
+            check_graph(function.order)
             self._compiled[key] = _Compiled(self._compile(function, devices), traced.output_structure)
         return arrays, self._compiled[key]
 
