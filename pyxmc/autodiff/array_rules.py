@@ -101,18 +101,22 @@ def _transpose_cumsum(node: Node, cotangent: Node, linear: Sequence[bool]) -> li
 def _transpose_take(node: Node, cotangent: Node, linear: Sequence[bool]) -> list[Tangent]:
     if linear[1]:
         raise not_linear(node)
-    return [g.scatter_add(cotangent, node.args[1], node.args[0].shape[0]), None]
+    x, index = node.args
+    rows = g.scatter_add(cotangent, index, x.shape[0])
+    if node.attrs["in_range"]:
+        return [rows, None]
+    valid = gather.is_valid_index(index, x.shape[0])
+    if valid.constant and g.evaluate([valid])[0].all():
+        return [rows, None]
+    # The NaN that a bad index read must show in the gradient too, unless an untaken branch passed over it.
+    spoilt = g.reshape(g.where(valid, 0.0, np.nan), index.shape + (1,) * (x.ndim - 1))
+    return [rows + g.reduce_sum(ops.scale(cotangent, spoilt)), None]
 
 
 def _transpose_scatter_add(node: Node, cotangent: Node, linear: Sequence[bool]) -> list[Tangent]:
     if linear[1]:
         raise not_linear(node)
-    index = node.args[1]
-    rows = g.take(cotangent, index)
-    if not node.attrs["in_range"]:  # an update that was dropped has no effect
-        valid = (index >= 0) & (index < node.shape[0]) & ops.equal(index, ops.floor(index))
-        rows = g.where(g.reshape(valid, index.shape + (1,) * (node.ndim - 1)), rows, 0.0)
-    return [rows, None]
+    return [g.take(cotangent, node.args[1]), None]
 
 
 def _transpose_contract(node: Node, cotangent: Node, linear: Sequence[bool]) -> list[Tangent]:

@@ -89,7 +89,7 @@ def _flat_index(b: _Batch, length: int) -> Node:
     """Batched indices into `length` rows, as indices into the rows of all batches laid end to end."""
     index = b.full(1)
     offsets = reshape(gather.arange(b.size) * length, (b.size,) + (1,) * (index.ndim - 1))
-    return ops.select((index >= 0) & (index < length), index + offsets, -1.0)
+    return ops.select(gather.is_valid_index(index, length), index + offsets, -1.0)
 
 
 def _take(b: _Batch) -> Node:

@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from pyxmc.errors import ModelError
-from pyxmc.graph.elementwise import cast
+from pyxmc.graph.elementwise import cast, equal, floor
 from pyxmc.graph.factors import factored
 from pyxmc.graph.leaves import DATA, LITERAL, data
 from pyxmc.graph.node import BOOL, FLOAT, Node, Op, make
@@ -21,6 +21,11 @@ def arange(length: int) -> Node:
 
 def _in_range(index: Node, length: int) -> bool:
     return index.op is DATA and index.attrs["payload"].index_limit <= length
+
+
+def is_valid_index(index: Node, length: int) -> Node:
+    """Which elements are whole numbers in range."""
+    return (index >= 0) & (index < length) & equal(index, floor(index))
 
 
 def take(x: Node, index: Node) -> Node:

@@ -13,7 +13,8 @@ import numpy as np
 
 from pyxmc import graph
 from pyxmc.errors import DataError, ModelError
-from pyxmc.graph import Node, ops
+from pyxmc.graph import Node
+from pyxmc.graph.gather import is_valid_index
 from pyxmc.math.axes import axis_or_flat, positions
 from pyxmc.math.tensor import Value, from_node, is_symbolic, rearrange, to_node, value_of
 
@@ -131,7 +132,7 @@ def _flat_index(indices: Sequence[Node], lengths: Sequence[int]) -> Node:
     for one, length in zip(indices, lengths, strict=True):
         flat = flat * length + one
         if not one.constant:
-            valid &= (one >= 0) & (one < length) & ops.equal(one, ops.floor(one))
+            valid &= is_valid_index(one, length)
     return graph.data(value_of(flat)) if flat.constant else graph.where(valid, flat, -1.0)
 
 
@@ -228,6 +229,6 @@ def scatter_add(x: Value, index: Value, updates: Value) -> Value:
     added = graph.scatter_add(graph.broadcast(to_node(updates), flat.shape + trailing), flat, rows)
     total = base + graph.reshape(added, base.shape)
     if not flat.constant:
-        valid = (flat >= 0) & (flat < rows) & ops.equal(flat, ops.floor(flat))
-        total = graph.where(graph.reduce_sum(~valid) > 0, math.nan, total)
+        # A product, so that the gradient is NaN too.
+        total *= graph.where(graph.reduce_sum(~is_valid_index(flat, rows)) > 0, math.nan, 1.0)
     return from_node(total, [x, index, updates])

@@ -42,8 +42,13 @@ class At:
         times = self._spread(chosen, graph.literal(1.0))
         if times.constant and (repeated := np.argwhere(value_of(times) > 1)).size:
             raise ModelError(f"The element {repeated[0].tolist()} is set twice. To sum, use .at[...].add.")
-        replaced = graph.where(times <= 1.0, self._spread(chosen, given), np.nan)
-        result = graph.where(graph.ops.equal(times, 0.0), self.array, replaced)
+        spread = self._spread(chosen, given)
+        if times.constant:
+            result = graph.where(times > 0.0, spread, self.array)
+        else:  # With a bad index `times` is NaN, which a product passes on to both gradients.
+            result = (graph.where(times > 0.0, 0.0, self.array) + spread) * graph.where(
+                times <= 1.0, 1.0, np.nan
+            )
         return Tensor(graph.cast(result, with_one_dtype([self.array, given])[0].dtype))
 
     def _chosen(self) -> Tensor:
