@@ -1,6 +1,7 @@
 """Reading a folder that is laid out as posteriordb is."""
 
 import json
+import lzma
 import os
 import zipfile
 import zlib
@@ -92,7 +93,12 @@ def posterior_names(folder: Path) -> list[str]:
 def read_entry(name: str, folder: Path) -> Entry:
     """The description of one posterior."""
     with _reading(folder / POSTERIOR_FILE.format(name)) as content:
-        return Entry(name, content["model_name"], content["data_name"], content["reference_posterior_name"])
+        model, data = content["model_name"], content["data_name"]
+        reference = content.get("reference_posterior_name")  # posteriordb's specification makes it optional
+        for part in (model, data, "" if reference is None else reference):
+            if not isinstance(part, str):
+                raise ValueError(f"{part!r} is not a name")
+        return Entry(name, model, data, reference)
 
 
 def read_data(entry: Entry, folder: Path) -> dict[str, Any]:
@@ -163,6 +169,9 @@ def _reading(path: Path) -> Iterator[Any]:
     except (
         zipfile.BadZipFile,
         zlib.error,
+        lzma.LZMAError,
+        RuntimeError,  # from zipfile, for a flag of encryption or an unknown method; from json, for deep nesting
+        OverflowError,
         EOFError,
         ValueError,
         TypeError,

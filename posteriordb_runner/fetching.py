@@ -18,6 +18,7 @@ ARCHIVE_URL = f"https://github.com/stan-dev/posteriordb/archive/{COMMIT}.tar.gz"
 CHECKSUMS = Path(__file__).with_name("posteriordb.sha256")
 KEPT = ("posterior_database", "LICENCE.md", "CITATION.cff")
 TIMEOUT_SECONDS = 60
+MOST_BYTES = 2**31  # unpacked; the checksums can be compared only afterwards
 
 
 def fetch(url: str, folder: Path, checksums: Mapping[str, str]) -> bool:
@@ -54,13 +55,23 @@ def _download(url: str, folder: Path) -> None:
         tarfile.open(fileobj=response, mode="r|gz") as archive,
     ):
         for member in archive:
+            if member.offset_data + member.size > MOST_BYTES:
+                raise DatabaseError(
+                    f"{url} unpacks to more than {MOST_BYTES:,} bytes, so it is not posteriordb."
+                )
             # Windows' rules are the stricter: both slashes separate, and a colon can name a drive.
             path = PureWindowsPath(member.name)
             if path.anchor or ".." in path.parts or ":" in member.name:
                 raise DatabaseError(f"{url} holds a path that leaves its folder, {member.name!r}.")
             parts = path.parts[1:]
             # Links are never made, so no later member can be written through one.
-            if member.isfile() and parts and parts[0] in KEPT and (source := archive.extractfile(member)):
+            if (
+                member.isfile()
+                and not member.issparse()
+                and parts
+                and parts[0] in KEPT
+                and (source := archive.extractfile(member))
+            ):
                 target = folder.joinpath(*parts)
                 target.parent.mkdir(parents=True, exist_ok=True)
                 with target.open("wb") as sink:

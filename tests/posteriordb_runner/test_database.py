@@ -1,3 +1,4 @@
+import itertools
 import re
 
 import numpy as np
@@ -47,13 +48,38 @@ def test_the_real_database_has_47_of_ours(posteriordb):
         lambda path: path.write_bytes(path.read_bytes()[:-30]),
         lambda path: path.write_bytes(path.read_bytes()[:60] + b"\xff" * 9 + path.read_bytes()[69:]),
         lambda path: write_json(path, [1]),
+        lambda path: path.write_text("[" * 100_000),
     ],
-    ids=["missing", "cut short", "overwritten", "other content"],
+    ids=["missing", "cut short", "overwritten", "other content", "endless nesting"],
 )
 def test_a_damaged_file_is_named(db, file, damage):
-    damage(db / file)
-    with pytest.raises(DatabaseError, match=re.escape(str(db / file))):
+    damage(path := db / file)
+    before = path.exists() and path.read_bytes()
+    with pytest.raises(DatabaseError, match=re.escape(str(path))):
         read_all(db)
+    assert (path.exists() and path.read_bytes()) == before
+
+
+def test_no_changed_byte_of_a_zipped_file_gives_other_data_or_a_raw_error(db):
+    path = db / database.DATA_FILE.format(ENTRY.data)
+    sound, expected = path.read_bytes(), database.read_data(ENTRY, db)
+    for place, change in itertools.product([*range(60), *range(-100, 0)], (1, 6, 128)):
+        damaged = bytearray(sound)
+        damaged[place] ^= change
+        path.write_bytes(damaged)
+        try:
+            np.testing.assert_equal(database.read_data(ENTRY, db), expected)
+        except DatabaseError as error:
+            assert str(path) in str(error)
+
+
+def test_a_posterior_may_leave_out_its_reference_but_its_parts_must_be_names(db):
+    path = db / database.POSTERIOR_FILE.format(ENTRY.name)
+    write_json(path, {"model_name": ENTRY.model, "data_name": ENTRY.data})
+    assert database.read_entry(ENTRY.name, db).reference is None
+    write_json(path, {"model_name": [ENTRY.model], "data_name": ENTRY.data})
+    with pytest.raises(DatabaseError, match="is not a name"):
+        database.read_entry(ENTRY.name, db)
 
 
 @pytest.mark.parametrize("chains", [[], [{}], [{"a": [1, 2, 3, np.nan]}], [{"a": [1] * 5}, {"a": [1] * 4}]])

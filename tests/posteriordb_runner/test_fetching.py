@@ -92,12 +92,36 @@ def test_a_damaged_copy_is_replaced_but_only_by_a_good_one(server, cache):
         (lambda: archive(FILES | {next(iter(FILES)): b"other"}), "1 of the pinned files"),
         (lambda: archive(dict(list(FILES.items())[1:])), "1 of the pinned files"),
         (lambda: archive({f"{TOP}/posterior_database/../../../stray": b"x"}), "leaves its folder"),
+        (lambda: archive({f"{TOP}/posterior_database/..\\..\\stray": b"x"}), "leaves its folder"),
+        (lambda: archive({f"{TOP}/posterior_database/C:stray": b"x"}), "leaves its folder"),
     ],
-    ids=["cut short", "not an archive", "changed file", "missing file", "path outside"],
+    ids=[
+        "cut short",
+        "not an archive",
+        "changed file",
+        "missing file",
+        "path outside",
+        "backslashes",
+        "drive",
+    ],
 )
 def test_a_bad_download_leaves_nothing(server, cache, body, message):
     server.body = body()
     with pytest.raises(DatabaseError, match=message):
+        fetching.fetch(server.url, cache, CHECKSUMS)
+    assert not list(cache.parent.iterdir())
+
+
+def test_an_absolute_path_in_the_archive_is_refused(server, cache, tmp_path):
+    server.body = archive({str(tmp_path / "stray"): b"x"} | FILES)
+    with pytest.raises(DatabaseError, match="leaves its folder"):
+        fetching.fetch(server.url, cache, CHECKSUMS)
+    assert not list(tmp_path.rglob("stray"))
+
+
+def test_an_archive_that_would_fill_the_disk_is_refused(server, cache, monkeypatch):
+    monkeypatch.setattr(fetching, "MOST_BYTES", 10_000)
+    with pytest.raises(DatabaseError, match="more than 10,000 bytes"):
         fetching.fetch(server.url, cache, CHECKSUMS)
     assert not list(cache.parent.iterdir())
 
