@@ -78,6 +78,9 @@ def describe(handle: Handle, index: int, instance_version: int) -> PhysicalDevic
     extensions = {found.extensionName for found in vk.vkEnumerateDeviceExtensionProperties(handle, None)}
     subgroups = _query(handle, vk.VkPhysicalDeviceSubgroupProperties())
     allocations = _query(handle, vk.VkPhysicalDeviceMaintenance3Properties())
+    largest = [properties.limits.maxStorageBufferRange, allocations.maxMemoryAllocationSize]
+    if "VK_KHR_maintenance4" in extensions:
+        largest.append(_query(handle, vk.VkPhysicalDeviceMaintenance4Properties()).maxBufferSize)
     floats = vk.VkPhysicalDeviceFloatControlsProperties()
     if version >= VULKAN_1_2 or _FLOAT_CONTROLS in extensions:
         _query(handle, floats)
@@ -105,13 +108,17 @@ def describe(handle: Handle, index: int, instance_version: int) -> PhysicalDevic
             and subgroups.supportedOperations & vk.VK_SUBGROUP_FEATURE_ARITHMETIC_BIT
         ),
         preserves_inf_nan=bool(floats.shaderSignedZeroInfNanPreserveFloat64),
-        preserves_denormals=bool(floats.shaderDenormPreserveFloat64),
+        # Where the widths are not independent, the mode could not be declared for 64 bits alone.
+        preserves_denormals=bool(floats.shaderDenormPreserveFloat64)
+        and floats.denormBehaviorIndependence != vk.VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_NONE,
         max_workgroup_size=min(limits.maxComputeWorkGroupInvocations, limits.maxComputeWorkGroupSize[0]),
         max_workgroups=limits.maxComputeWorkGroupCount[0],
         max_shared_bytes=limits.maxComputeSharedMemorySize,
-        max_binding_bytes=min(limits.maxStorageBufferRange, allocations.maxMemoryAllocationSize) // 8 * 8,
+        max_binding_bytes=min(largest) // 8 * 8,
         max_storage_buffers=min(
-            limits.maxPerStageDescriptorStorageBuffers, limits.maxDescriptorSetStorageBuffers
+            limits.maxPerStageDescriptorStorageBuffers,
+            limits.maxDescriptorSetStorageBuffers,
+            limits.maxPerStageResources,
         ),
         max_push_bytes=limits.maxPushConstantsSize,
         memory_bytes=memory.memoryHeaps[local.heapIndex].size,

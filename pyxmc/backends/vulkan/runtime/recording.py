@@ -9,6 +9,7 @@ from pyxmc.backends.vulkan.runtime.buffer import DeviceBuffer
 from pyxmc.backends.vulkan.runtime.connection import Connection, barrier_after_writes
 from pyxmc.backends.vulkan.runtime.descriptors import Descriptors
 from pyxmc.backends.vulkan.runtime.pipeline import Pipeline
+from pyxmc.errors import BackendError
 
 
 class Dispatch(NamedTuple):
@@ -28,6 +29,9 @@ class Recording:
     ) -> None:
         for pipeline, push, workgroups in set(dispatches):
             pipeline.check_arguments(buffers, push, workgroups)
+        if len({len(dispatch.push) for dispatch in dispatches}) > 1:
+            # Their layouts would not be compatible, so the buffers that are bound for the first would not hold.
+            raise BackendError("The pipelines of a recording must take push constants of one size.")
         self._connection, self._buffers = connection, list(buffers)
         self._pipelines = {dispatch.pipeline for dispatch in dispatches}  # they must outlive the commands
         first = dispatches[0].pipeline
