@@ -59,8 +59,9 @@ def cached(key: str, build: Callable[[], Entry]) -> Entry:
         payload = _encode(build())
         with suppress(OSError):
             _store(path, payload)
-        with suppress(OSError):
-            _evict(directory)
+        if _is_time_to_evict(path, len(payload)):
+            with suppress(OSError):
+                _evict(directory)
     return _decode(payload)
 
 
@@ -132,6 +133,8 @@ def _checksum(path: Path, payload: bytes) -> bytes:
 
 def _load(path: Path) -> bytes | None:
     try:
+        if not path.is_file():  # Opening a named pipe would wait for ever.
+            return None
         with path.open("rb") as file:
             # The folder was private a moment ago, but whoever can write to its parent can replace it.
             if not _is_private(os.fstat(file.fileno())):
@@ -155,6 +158,11 @@ def _store(path: Path, payload: bytes) -> None:
         os.replace(draft, path)
     finally:
         Path(draft).unlink(missing_ok=True)
+
+
+def _is_time_to_evict(path: Path, stored: int) -> bool:
+    """About once for each megabyte stored, by the lot of the name: a full folder takes long to list."""
+    return int(path.name[:8], 16) % (MAX_BYTES // 256) < stored
 
 
 def _evict(directory: Path) -> None:

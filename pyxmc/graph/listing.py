@@ -28,8 +28,10 @@ def _listing(function: Function, indent: str, data: dict[Node, int]) -> str:
             parts.append(str(data.setdefault(node, len(data))))
         else:
             for key, value in node.attrs.items():
-                shown = _listing(value, indent + "    ", data) if isinstance(value, Function) else value
-                parts.append(f"{key}={shown}")
+                if isinstance(value, Function):
+                    value = _listing(value, indent + "    ", data)
+                # NumPy prints a number as its options say, which may be with too few digits.
+                parts.append(f"{key}={float(value) if isinstance(value, float) else value}")
         name = _full_name(node.op) if isinstance(node.op, Elementwise) else node.op.name
         lines.append(f"  {names[node]}: {node.dtype.value}{list(node.shape)} = {name}({', '.join(parts)})")
     lines.append(f"  return {', '.join(names[node] for node in function.outputs)}")

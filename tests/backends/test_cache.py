@@ -3,11 +3,16 @@ import os
 import stat
 import warnings
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
+import numpy as np
 import pytest
 
+import pyxmc as px
 from pyxmc.backends import cache
 from pyxmc.backends.cache import Entry, cache_key, cached
+from pyxmc.backends.native.backend import NativeBackend
+from pyxmc.backends.native.machine_code import host_processor
 from pyxmc.backends.source_files import fingerprint
 from pyxmc.errors import PyxmcWarning
 
@@ -151,3 +156,45 @@ def test_writers_at_once_leave_one_whole_entry(directory):
         assert list(pool.map(lambda _: cached("a", lambda: ENTRY), range(32))) == [ENTRY] * 32
     assert len(list(directory.iterdir())) == 1
     assert cached("a", never) == ENTRY
+
+
+@posix_only
+@pytest.mark.parametrize("make", ["mkdir", "mkfifo"])
+def test_something_else_in_the_place_of_an_entry_is_passed_over(directory, make):
+    cached("a", lambda: ENTRY)
+    (path,) = directory.iterdir()
+    path.unlink()
+    getattr(os, make)(path)
+    assert cached("a", lambda: OTHER) == OTHER
+
+
+@posix_only
+def test_an_entry_that_others_can_write_is_not_used(directory):
+    cached("a", lambda: ENTRY)
+    next(directory.iterdir()).chmod(0o666)
+    assert cached("a", lambda: OTHER) == OTHER
+
+
+def test_small_entries_keep_the_folder_near_its_limit_though_it_is_seldom_listed(directory, monkeypatch):
+    monkeypatch.setattr(cache, "MAX_BYTES", 2**17)
+    for number in range(1500):
+        cached(str(number), lambda: Entry(bytes(100)))
+    assert sum(path.stat().st_size for path in directory.iterdir()) < 1.1 * 2**17
+
+
+def test_machine_code_is_kept_apart_for_each_set_of_features_and_rebuilt_when_damaged(directory):
+    host = host_processor()
+    lesser = replace(host, name="generic", features="", width=2, cheap_masks=False)
+    for processor in (host, lesser, replace(lesser, features=host.features)):
+        assert px.jit(lambda x: 2 * x, NativeBackend(processor))(3.0) == 6
+    paths = list(directory.iterdir())
+    assert len(paths) == 3
+    for path in paths:
+        path.write_bytes(path.read_bytes()[:-200] + bytes(200))
+    assert px.jit(lambda x: 2 * x, "native")(3.0) == 6
+
+
+def test_numpys_print_options_cannot_give_two_numbers_one_entry():
+    with np.printoptions(legacy="1.13"):
+        for factor in (1.5, 1.5 + 1e-14):
+            assert px.jit(lambda x, factor=factor: factor * x, "native")(1.0) == factor
