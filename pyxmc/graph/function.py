@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 from pyxmc.graph.leaves import DATA, PLACEHOLDER, placeholder_like
 from pyxmc.graph.node import TUPLE, Node
@@ -86,6 +87,11 @@ class Function:
     @cached_property
     def order(self) -> list[Node]:
         return topological_order(self.outputs)
+
+    @cached_property
+    def derived(self) -> dict[Hashable, Any]:
+        """What others made from it. A weak table elsewhere would keep one that a Python call refers back to."""
+        return {}
 
     def __call__(self, *args: Node) -> list[Node]:
         return substitute(self.outputs, dict(zip(self.inputs, args, strict=True)))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import weakref
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -48,13 +47,10 @@ class Interpreter:
         return [values[slot] for slot in self._outputs]
 
 
-_interpreters: weakref.WeakKeyDictionary[Function, Interpreter] = weakref.WeakKeyDictionary()
-
-
 def interpreter_of(body: Function) -> Interpreter:
     """The interpreter of a loop's body, made once."""
-    if (interpreter := _interpreters.get(body)) is None:
-        interpreter = _interpreters[body] = Interpreter(body)
+    if (interpreter := body.derived.get(Interpreter)) is None:
+        interpreter = body.derived[Interpreter] = Interpreter(body)
     return interpreter
 
 

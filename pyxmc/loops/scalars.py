@@ -9,6 +9,7 @@ import numpy as np
 
 from pyxmc import graph
 from pyxmc.errors import BackendError
+from pyxmc.forking import lock_renewed_by_fork
 from pyxmc.graph import Elementwise, Function, Node, control, ops
 from pyxmc.graph.leaves import LITERAL
 from pyxmc.kernels import KernelOp
@@ -19,6 +20,8 @@ from pyxmc.loops.elementary.exponential import TIMES_POWER_OF_TWO
 from pyxmc.loops.ir import BOOL, F64, Routine, Value
 
 _LARGEST_INLINED = 24  # nodes; inlined definitions share work, such as the exp in softplus and its slope
+
+_routine_lock = lock_renewed_by_fork()
 
 _DIRECT = {
     *(ops.add, ops.subtract, ops.multiply, ops.divide, ops.negative, ops.absolute, ops.sqrt, ops.floor),
@@ -98,8 +101,14 @@ def _is_routine(op: Elementwise) -> bool:
     return len(work) > _LARGEST_INLINED or any(n.op is control.WHILE or n.op is ops.high_bits for n in work)
 
 
-@cache
 def routine(op: Elementwise) -> Routine:
+    """Always the same one. `cache` alone could give two to racing threads, and a shader two of one name."""
+    with _routine_lock:
+        return _routine(op)
+
+
+@cache
+def _routine(op: Elementwise) -> Routine:
     # Shaders are found by name, so a stranger with the name of one of ours would get the wrong one.
     if isinstance(op, KernelOp) and not op.evaluate.__module__.startswith("pyxmc."):
         raise BackendError(

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ctypes
 import math
-import weakref
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
@@ -27,15 +26,11 @@ from pyxmc.loops.storage import aligned_zeros, pack_data, sealed_regions
 load = lru_cache(maxsize=64)(machine_code.LoadedCode)
 
 
-_compiled: weakref.WeakKeyDictionary[Function, NativeFunction] = weakref.WeakKeyDictionary()
-
-
 def native_function(function: Function, processor: Processor) -> NativeFunction:
     """The same one for as long as `function` lives."""
-    known = _compiled.get(function)
-    if known is None or known.processor != processor:
-        known = _compiled[function] = NativeFunction(function, processor)
-    return known
+    if (key := (NativeFunction, processor)) not in function.derived:
+        function.derived[key] = NativeFunction(function, processor)
+    return function.derived[key]
 
 
 class NativeFunction:
