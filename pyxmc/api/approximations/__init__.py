@@ -2,5 +2,6 @@
 
 from pyxmc.api.approximations.normals import advi, laplace, pathfinder
 from pyxmc.api.approximations.optimizing import optimize
+from pyxmc.api.approximations.tempering import smc
 
-__all__ = ["advi", "laplace", "optimize", "pathfinder"]
+__all__ = ["advi", "laplace", "optimize", "pathfinder", "smc"]

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     import xarray as xr
 
 _POOL = 8  # weighted draws for each that is kept, so that few are kept twice
+_POOL_ELEMENTS = 1 << 24
 _MOST_FOR_DENSE = 4000  # dimensions
 
 
@@ -74,7 +75,8 @@ def pathfinder(
     run = _Run("pathfinder", model, draws, init, seed, backend, rewrites)
     with one_blas_thread():
         found = find_paths(run.surface, paths, run.rng, init)
-        sample = weigh(run.surface, [path.gaussian for path in found], _POOL * draws, run.rng)
+        pool = max(draws, min(_POOL * draws, _POOL_ELEMENTS // run.surface.dim))
+        sample = weigh(run.surface, [path.gaussian for path in found], pool, run.rng)
         kept = run.rng.permutation(resample(sample.weights, draws, run.rng))
         return run.fit(sample, kept, faults_of_weights(sample), paths=len(found))
 

@@ -10,11 +10,12 @@ import numpy as np
 
 from pyxmc.errors import SamplingError
 from pyxmc.inference.approximations.gaussian import Gaussian
-from pyxmc.inference.approximations.surface import Surface
+from pyxmc.inference.approximations.surface import Surface, owners
 from pyxmc.inference.weights import effective_size, log_mean_exp, pareto_smoothed
 
 MAX_PARETO_K = 0.7
 _FEWEST_DRAWS = 4000  # with fewer, k is too noisy to judge by
+_CHUNK_ELEMENTS = 1 << 18
 _FEWEST_EFFECTIVE = 100
 _MAX_SHIFT = 0.25  # of a mean, in standard deviations
 _MAX_RATIO = 1.25  # of two standard deviations
@@ -43,14 +44,19 @@ def weigh(surface: Surface, gaussians: Sequence[Gaussian], draws: int, rng: np.r
     have found it. Weights against the mixture do not, and they vary less.
     """
     each = math.ceil(max(draws, _FEWEST_DRAWS) / len(gaussians))
-    points = np.concatenate([gaussian.draw(each, rng) for gaussian in gaussians])
+    points, logq = np.empty((each * len(gaussians), surface.dim)), np.empty(each * len(gaussians))
+    step = max(1, _CHUNK_ELEMENTS // surface.dim)
+    for number, source in enumerate(gaussians):
+        for first in range(number * each, (number + 1) * each, step):
+            rows = slice(first, min(first + step, (number + 1) * each))
+            points[rows] = source.draw(rows.stop - first, rng)
+            logq[rows] = np.logaddexp.reduce([gaussian.log_density(points[rows]) for gaussian in gaussians])
+    logq -= math.log(len(gaussians))
     logp = surface.values(points)
     if logp.max() == -math.inf:
         raise SamplingError(
             f"No draw of the approximation has a density.\n{surface.joint.explain(points[0])}"
         )
-    logq = np.logaddexp.reduce([gaussian.log_density(points) for gaussian in gaussians])
-    logq -= math.log(len(gaussians))
     return Weighted(points, logp, logq, *pareto_smoothed(logp - logq))
 
 
@@ -75,7 +81,7 @@ def faults_of_normal(
     if faults := list(faults_of_weights(sample)):
         yield from faults
     elif (moved := _moved_by_weights(gaussian, sample)).any():
-        yield f"importance weights would change the mean or spread of {surface.owners(moved)}"
+        yield f"importance weights would change the mean or spread of {owners(surface.joint, moved)}"
     if (share := _share_missed(gaussian, sample, scouts)) > _MAX_SHARE:
         yield f"it misses roughly {share:.0%} of the posterior, such as another mode or a long ridge"
 

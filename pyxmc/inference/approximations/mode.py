@@ -11,7 +11,7 @@ from pyxmc.autodiff import value_and_gradient
 from pyxmc.errors import SamplingError
 from pyxmc.inference.approximations.hessian import CLOSE, polish
 from pyxmc.inference.approximations.lbfgs import Curvature, Point, ascend
-from pyxmc.inference.approximations.surface import Surface
+from pyxmc.inference.approximations.surface import Surface, owners
 from pyxmc.modelling.evaluation import evaluate_at
 
 ITERATIONS = 5000
@@ -111,21 +111,21 @@ def _judge(surface: Surface, point: Point, curvature: Curvature, edges: np.ndarr
     if escaped.any():
         doubt = (
             f"The density is unbounded, so it has no mode: it keeps rising towards {where} of "
-            f"{surface.owners(escaped)}. This is usual for the scale of a centred hierarchical model. "
+            f"{owners(surface.joint, escaped)}. This is usual for the scale of a centred hierarchical model. "
             "Non-centre it, give it a prior that vanishes there, or use px.sample."
         )
         return Mode(point, factor, doubt, unbounded=True)
     if distance <= CLOSE:
         doubt = (
-            f"The density has no smooth peak in {surface.owners(shapeless)}: it is flat there, levels off "
+            f"The density has no smooth peak in {owners(surface.joint, shapeless)}: it is flat there, levels off "
             "without end, or has a corner. The mode may not be unique or finite. Look for parameters that the "
             "data do not identify, and give them priors."
         )
     else:
         pulls = abs(point.gradient) * np.sqrt(curvature.diagonal)
+        names = owners(surface.joint, pulls >= 0.5 * pulls.max())
         doubt = (
-            "The search for the mode did not converge: the density still rises along "
-            f"{surface.owners(pulls >= 0.5 * pulls.max())}. Give init= or more iterations, or look for a corner or "
-            "a jump in the density, such as a Laplace prior has."
+            f"The search for the mode did not converge: the density still rises along {names}. Give init= or "
+            "more iterations, or look for a corner or a jump in the density, such as a Laplace prior has."
         )
     return Mode(point, factor, doubt)

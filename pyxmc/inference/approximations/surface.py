@@ -70,7 +70,7 @@ class Surface:
                 )
         return points
 
-    def owners(self, marked: np.ndarray) -> str:
-        """The names of the variables that own the marked coordinates, for a message."""
-        parameters = self.joint.layout.parameters
-        return ", ".join(repr(each.unknown.name) for each in parameters if marked[each.span].any())
+
+def owners(joint: JointDensity, marked: np.ndarray) -> str:
+    """The names of the variables that own the marked coordinates, for a message."""
+    return ", ".join(repr(each.unknown.name) for each in joint.layout.parameters if marked[each.span].any())

@@ -120,7 +120,7 @@ def test_laplace_refuses_a_posterior_with_no_peak():
         px.laplace(model, seed=1)
 
 
-@each(ALL)
+@each(ALL | {"smc": px.smc})
 def test_a_fit_has_labels_deterministics_and_what_left_the_density(method):
     with pytest.warns(px.PyxmcWarning, match="missing"), px.Model(coords={"arm": ["a", "b"]}) as model:
         mu = px.Normal("mu", 0, 1, dims="arm")
@@ -147,6 +147,7 @@ def test_a_fit_has_labels_deterministics_and_what_left_the_density(method):
         (px.advi, {"seed": -1}, "seed must be a whole number"),
         (px.advi, {"init": [1]}, "init must be a dict"),
         (px.optimize, {"init": {"q": 1}}, "no variable 'q'"),
+        (px.smc, {"draws": 5}, "draws must be a whole number from 50"),
     ],
 )
 def test_bad_arguments_are_named(method, arguments, message):
