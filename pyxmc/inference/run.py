@@ -178,7 +178,7 @@ class Run:
         restore = Recentring(target.centring, adapted.tuning.form).restore if target.centring else None
         shape = (options.chains, options.kept)
         collector = Collector(target.outputs, shape, restore, shares.tile_points, shares.threads)
-        self._stretches = Stretches(collector, options.kept, shares.trace_rows)
+        self._stretches = Stretches(collector, shares.trace_rows, NUTS.trace_prefix + target.outputs.dim)
         return self._stretches
 
     @cached_property

@@ -13,11 +13,12 @@ from pyxmc.inference.collecting import Collector
 class Stretches:
     """`count` draws have arrived. Those from `first` on are of a stretch that is still open."""
 
-    def __init__(self, collector: Collector, kept: int, longest: int) -> None:
-        self.collector, self._kept, self._longest = collector, kept, longest
+    def __init__(self, collector: Collector, longest: int, width: int) -> None:
+        chains, self._kept = collector.statistics["lp"].shape
+        self.collector, self._longest = collector, longest
         self.first = self.count = 0
         self.shown = 0  # the draws that the collector has been given
-        self._held = np.zeros((0, 0, 0))
+        self._held = np.zeros((chains, 0, width))
 
     @property
     def room(self) -> int:

@@ -66,6 +66,8 @@ class Driver:
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> None:
         with self._stack:
+            if isinstance(error, GeneratorExit):  # the caller has left a stream, between two pieces
+                self._save()
             if self._checkpoint is not None:
                 self._checkpoint.close(failed=isinstance(error, Exception))
             self._close_bar()

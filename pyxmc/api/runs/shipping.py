@@ -7,9 +7,9 @@ that a worker fits the very graph that the caller has, even if the model's funct
 from __future__ import annotations
 
 import functools
-import importlib
 import io
 import pickle
+import pkgutil
 import sys
 from types import FunctionType, ModuleType
 from typing import Any
@@ -22,6 +22,7 @@ from pyxmc.errors import ModelError, SamplingError
 from pyxmc.graph import Elementwise, Node
 from pyxmc.graph.leaves import DATA, LITERAL, PLACEHOLDER
 from pyxmc.graph.node import Op, make
+from pyxmc.kernels.named import NamedKernel
 from pyxmc.modelling import Model
 from pyxmc.modelling.trace import Trace
 from pyxmc.version import __version__
@@ -58,7 +59,7 @@ class _Pickler(cloudpickle.Pickler):
         self._singletons = _singletons(len(sys.modules))
         self._sent: set[Node] = set()
 
-    def persistent_id(self, value: Any) -> tuple[str, str] | None:
+    def persistent_id(self, value: Any) -> str | None:
         known = self._singletons.get(id(value))
         return known[0] if known else None
 
@@ -66,12 +67,11 @@ class _Pickler(cloudpickle.Pickler):
         if isinstance(value, Node):
             return self._reduce_node(value)
         if isinstance(value, Elementwise):  # a user's, or one that the package makes when it is first needed
-            name, state = value.name if _is_ours(value) else None, (vars(value), JVP_RULES.get(value))
-            return _find_op, (type(value), name), state, None, None, _fill_op
+            return object.__new__, (type(value),), (vars(value), JVP_RULES.get(value)), None, None, _fill_op
         if isinstance(value, Model) and value._trace is not None:
             return _traced_model, (value._trace,)
         if isinstance(value, Trace):
-            return Trace.__new__, (Trace,), vars(value) | {"derived": {}}
+            return object.__new__, (Trace,), vars(value) | {"derived": {}}
         if isinstance(value, _CACHED_FUNCTION) and "<locals>" in value.__wrapped__.__qualname__:
             return _cached, (value.__wrapped__,)
         return super().reducer_override(value)
@@ -90,38 +90,28 @@ class _Pickler(cloudpickle.Pickler):
 
 
 class _Unpickler(pickle.Unpickler):
-    def persistent_load(self, place: tuple[str, str]) -> Any:
-        return getattr(importlib.import_module(place[0]), place[1])
+    def persistent_load(self, place: str) -> Any:
+        return pkgutil.resolve_name(place)
 
 
 @functools.lru_cache(maxsize=1)
-def _singletons(modules: int) -> dict[int, tuple[tuple[str, str], Any]]:
+def _singletons(modules: int) -> dict[int, tuple[str, Any]]:
     """The package's ops, constraints and tables, which count by identity. Found again after each import."""
-    return {
-        id(value): ((module, name), value)
-        for module in sorted(sys.modules.copy())
-        if module.startswith("pyxmc.")
-        for name, value in vars(sys.modules[module]).copy().items()
-        if not name.startswith("__") and not isinstance(value, _VALUES)
-    }
-
-
-def _find_op(kind: type[Elementwise], name: str | None) -> Elementwise:
-    """The package's op of this name, or a blank one."""
-    known = (op for op in list(JVP_RULES) if isinstance(op, kind) and op.name == name and _is_ours(op))
-    return next(known, None) or object.__new__(kind)
+    found = {}
+    for module in sorted(name for name in sys.modules.copy() if name.startswith("pyxmc.")):
+        for name, value in vars(sys.modules[module]).copy().items():
+            if not name.startswith("__") and not isinstance(value, _VALUES):
+                found[id(value)] = f"{module}:{name}", value
+            if isinstance(value, NamedKernel):
+                found[id(value.op)] = f"{module}:{name}.op", value.op
+    return found
 
 
 def _fill_op(op: Elementwise, state: tuple[dict[str, Any], Any]) -> None:
-    if not vars(op):
-        attributes, rule = state
-        vars(op).update(attributes)
-        if rule is not None:
-            JVP_RULES[op] = rule
-
-
-def _is_ours(op: Elementwise) -> bool:
-    return getattr(op.decompose, "__module__", "").startswith("pyxmc.")
+    attributes, rule = state
+    vars(op).update(attributes)
+    if rule is not None:
+        JVP_RULES[op] = rule
 
 
 def _node(
