@@ -18,6 +18,7 @@ import cloudpickle
 
 from pyxmc import graph
 from pyxmc.autodiff.forward import JVP_RULES
+from pyxmc.distributions.base import Distribution
 from pyxmc.errors import ModelError, SamplingError
 from pyxmc.graph import Elementwise, Node
 from pyxmc.graph.leaves import DATA, LITERAL, PLACEHOLDER
@@ -70,6 +71,8 @@ class _Pickler(cloudpickle.Pickler):
             return object.__new__, (type(value),), (vars(value), JVP_RULES.get(value)), None, None, _fill_op
         if isinstance(value, Model) and value._trace is not None:
             return _traced_model, (value._trace,)
+        if isinstance(value, Distribution):  # its own `__new__` declares a variable
+            return object.__new__, (type(value),), vars(value)
         if isinstance(value, Trace):
             return object.__new__, (Trace,), vars(value) | {"derived": {}}
         if isinstance(value, _CACHED_FUNCTION) and "<locals>" in value.__wrapped__.__qualname__:

@@ -5,14 +5,13 @@
 2. Windows that double in length are pooled across chains into one metric, and one form of centring.
 3. Both are frozen and the step size settles.
 
-After a warm start, one window shows whether the earlier run's metric and form still serve. If so, only stage 3 is left.
+After a warm start, a short trial shows whether the earlier run's metric and form still serve. If so, only stage 3 is left.
 """
 
 from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -98,7 +97,8 @@ class WarmUp:
             self._share(earlier.metric, self.chains.read("chosen_point"), earlier.centre)
             self.runner.advance(0, thin=1, warming_up=True)
             trial = max(_FIRST_POOLED_WINDOW, math.ceil(_TRIAL_DRAWS / self.options.chains))
-            if (tune is None or tune >= 2 * trial) and not self._serves(earlier.metric, step, trial):
+            tries = tune is None or tune >= 2 * trial
+            if tries and not self._serves(earlier.metric, step, trial):
                 self._separate(self.chains.read("chosen_point"))
                 self._adapt_steps_from(self.first_step)
                 return self.run()
@@ -107,23 +107,25 @@ class WarmUp:
                 self._adapt_steps_from(step)
                 self._pool(int(0.85 * tune))
                 log_steps, met = self.chains.read("log_step_average"), self.target
-            return self._settle(log_steps, met, max(earlier.target_accept, RISING_TARGETS[0]))
+            # From one rung lower, or a series of warm starts could only ever raise the target.
+            lower = [target for target in RISING_TARGETS if target < earlier.target_accept] if tries else []
+            return self._settle(log_steps, met, max(RISING_TARGETS[0], *(lower or [earlier.target_accept])))
 
     def _serves(self, metric: Metric, step: float, draws: int) -> bool:
-        """Run a window with an earlier run's tuning, and say whether that suits this posterior."""
-        everyone, start = np.ones(self.options.chains, bool), self.chains.read("chosen_logp")
+        """Run with an earlier run's tuning, and say whether that suits this posterior."""
         self.chains.configure(adapts_step=False)
         self.chains.write(step_size=step)
-        window, _ = self._window(draws, _FIRST_POOLED_DEPTH)
+        self._window(_APPROACH_WINDOW, _APPROACH_DEPTH)  # new data move the posterior
+        window, climbing = self._window(draws, _FIRST_POOLED_DEPTH)
         if (
             self.chains.read("acceptance_mean").mean() < _LEAST_TRIAL_ACCEPTANCE
-            or is_climbing(window, replace(window, logp=np.full_like(start, start.mean())))
+            or climbing
             or disagree(window)
             or stragglers(window, self.variances).any()
             or (self.recentring and self.recentring.is_far_off(self.chains, window))
         ):
             return False
-        choice = self._pooled_metric(window, everyone)
+        choice = self._pooled_metric(window, np.ones(self.options.chains, bool))
         self.nearly_normal = choice.nearly_normal
         return self._gains_little(window, metric, choice.metric)
 
