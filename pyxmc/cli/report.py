@@ -17,7 +17,7 @@ def report(
         typer.Option(metavar="REPORT.html", help="Where to write it. By default beside the fit."),
     ] = None,
 ) -> None:
-    """Write a page with the model, the verdict, the summary table and plots."""
+    """Write a fit's verdict, table and plots as one HTML page."""
     from pyxmc.results import reporting
 
     tree = load(fit)

@@ -16,7 +16,7 @@ def summary(
     ] = None,
     max_rows: Annotated[int, typer.Option(min=1, help="Large variables are cut to fit this many.")] = 200,
 ) -> None:
-    """Print each scalar's mean, spread and convergence figures, and then any problems of the fit."""
+    """Print the table of a fit, and its problems."""
     from pyxmc.results.diagnosis import diagnose
 
     tree = load(fit)

@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 import pytest
+import typer
 import xarray as xr
 from typer.testing import CliRunner
 
@@ -142,9 +143,13 @@ def test_bad_use_is_one_line(command, message, status):
     assert_fails(command, message, status)
 
 
-def test_labels_that_the_model_takes_for_numbers_are_explained():
-    Path("line.csv").write_text("x,y\n01,2\n02,3\n")
-    assert_fails(SAMPLE, "'x' has '01' on line 2.*--numbers x")
+@pytest.mark.parametrize(
+    "cells, cause", [(("01", "02"), "has '01' on line 2"), (("TRUE", "FALSE"), "was read as true")]
+)
+def test_cells_that_the_model_wanted_as_numbers_are_explained(cells, cause):
+    Path("line.py").write_text(MODEL.replace("* x", "* (x - x)"))
+    Path("line.csv").write_text("x,y\n{},2\n{},3\n".format(*cells))
+    assert_fails(SAMPLE, f"'x' {cause}.*--numbers x")
     run(f"{SAMPLE} --numbers x")
 
 
@@ -194,8 +199,6 @@ def test_the_manuals_session_runs():
 
 
 def test_the_manual_names_every_option():
-    import typer
-
     options = {
         name
         for command in typer.main.get_command(app).commands.values()

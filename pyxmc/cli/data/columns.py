@@ -14,7 +14,7 @@ import numpy as np
 
 from pyxmc.cli.data.cells import Cells, shown
 from pyxmc.cli.data.dates import is_date, parse_dates
-from pyxmc.cli.data.numbers import Hints, is_number, parse_numbers
+from pyxmc.cli.data.numbers import Hints, is_number, parse_numbers, plain_fractions
 from pyxmc.cli.data.settings import Settings
 from pyxmc.errors import DataError
 from pyxmc.modelling.blame import warn
@@ -34,7 +34,7 @@ _MAX_FIXED_WIDTH = 200  # NumPy gives every label the room of the longest
 
 @dataclass(frozen=True)
 class Column:
-    """`doubt` says why it was read as labels, for the case that the model wanted numbers."""
+    """`doubt` says why it was not read as numbers, in case the model wanted them."""
 
     values: Any
     doubt: str | None = None
@@ -52,6 +52,10 @@ def present(texts: Iterable[str], settings: Settings) -> list[str]:
 def read_column(name: str, cells: Cells, settings: Settings, hints: Hints) -> Column:
     if name in settings.labels:
         return Column(_labels(cells, settings))
+    if not (settings.missing or settings.date_format):
+        values = plain_fractions(cells.texts, hints.stated)
+        if values is not None:
+            return Column(values)
     texts = present(cells.texts, settings)
     if name in settings.numbers or not texts:
         answers = {text: int(_ANSWERS[text.lower()]) for text in texts if text.lower() in _ANSWERS}
@@ -60,7 +64,8 @@ def read_column(name: str, cells: Cells, settings: Settings, hints: Hints) -> Co
             raise _not_a_number(name, cells, stray)
         return Column(_filled(cells, _numbers(cells, numbers, settings, hints) | answers))
     if all(text.lower() in _TRUTHS for text in texts):
-        return Column(_filled(cells, {text: _TRUTHS[text.lower()] for text in texts}))
+        doubt = f"{cells.heading!r} was read as true and false; for 1 and 0, add --numbers {name}."
+        return Column(_filled(cells, {text: _TRUTHS[text.lower()] for text in texts}), doubt)
     if _most(cells, texts, {text for text in texts if is_date(text, settings.date_format)}):
         moments = parse_dates(cells, texts, settings.date_format)
         return Column(np.array([moments.get(text) for text in cells.texts], "datetime64[us]"))

@@ -5,8 +5,11 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+
+import numpy as np
 
 from pyxmc.cli.data.cells import Cells, shown
 from pyxmc.errors import DataError
@@ -60,6 +63,18 @@ class Hints:
         fits = [_marks_that_fit(set(column)) for column in self.columns]
         marks = {mark for fit in fits if len(fit) == 1 for mark in fit}
         return marks.pop() if len(marks) == 1 else None
+
+
+def plain_fractions(texts: list[str], stated: str | None) -> np.ndarray | None:
+    """The common column, read all at once: nothing is missing or set apart, and the decimal mark is certain."""
+    joined = " ".join(texts)
+    for mark in [stated] if stated else MARKS:
+        certain = any(mark in text and not _TWO_READINGS.fullmatch(text) for text in texts[:100])
+        if certain and re.fullmatch(rf"[-+0-9eE {mark}]*", joined):
+            with suppress(ValueError):
+                values = np.array([float(text.replace(mark, ".")) for text in texts])
+                return values if np.isfinite(values).all() else None
+    return None
 
 
 def parse_numbers(cells: Cells, texts: Collection[str], hints: Hints) -> dict[str, int | float]:

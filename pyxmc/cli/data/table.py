@@ -118,7 +118,7 @@ def _rows(records: Iterator[tuple[int, list[str]]], headings: list[str]) -> Iter
     longer, open_ended = None, False
     for number, row in records:
         # In a file of one column, "" and "-" are missing values. In others they are spacing, or a rule.
-        if not row or (len(headings) > 1 and not any(cell.strip("-=") for cell in row)):
+        if not row or (len(headings) > 1 and not "".join(row).strip("-=")):
             empty.append(number)
         elif row[:width] == headings[:width] or (row[0].startswith("#") and len(row) < width):
             continue  # the header again, where files were joined, or a comment
@@ -131,7 +131,8 @@ def _rows(records: Iterator[tuple[int, list[str]]], headings: list[str]) -> Iter
             open_ended |= len(row) <= len(headings) and not row[width - 1]
             if longer and open_ended:
                 raise DataError(_misfit(*longer, width))
-            totals += [number] * bool(_TOTAL.fullmatch(_first_text(row)))
+            if _TOTAL.fullmatch(_first_text(row)):
+                totals.append(number)
             yield last
     if totals == [last[0]]:
         raise DataError(
