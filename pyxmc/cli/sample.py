@@ -52,6 +52,7 @@ def sample(
     thin: Annotated[int, _run("Keep one draw in this many.")] = 1,
     var: Annotated[list[str] | None, _run("A variable to keep. May be repeated. By default all.")] = None,
     max_memory: Annotated[str | None, _run("Refuse a run that needs more, such as 2GB.")] = None,
+    checkpoint: Annotated[Path | None, _run("The same command goes on from this file after a crash.")] = None,
     quiet: Annotated[bool, typer.Option("--quiet", help="Print only warnings and errors.")] = False,
     encoding: Annotated[str | None, _reading("Such as utf-8 or cp1251.", "NAME")] = None,
     delimiter: Annotated[str | None, _reading("One character, 'tab' or 'space'.", "CHARACTER")] = None,
@@ -67,7 +68,9 @@ def sample(
 ) -> None:
     """Draw from a model's posterior, and save the fit as NetCDF."""
     source, files = ModelFile.parse(model), data or []
-    require_writable("--out", out, [source.path, *files])
+    require_writable("--out", out, [source.path, *files, checkpoint])
+    if checkpoint is not None:
+        require_writable("--checkpoint", checkpoint, [source.path, *files])
     settings = Settings(
         encoding=encoding,
         delimiter=_DELIMITERS.get(delimiter or "", delimiter),
@@ -96,12 +99,13 @@ def sample(
                 device=int(device) if device and device.isdecimal() else device,
                 max_memory=max_memory,
                 progress=not quiet,
+                checkpoint=checkpoint,
             )
     except DeviceLostError as error:
         if error.fit is not None:
             _save_part(error.fit, out)
         raise
-    if fit.posterior.sizes["draw"] < draws // thin:
+    if fit.attrs.get("interrupted"):
         _save_part(fit, out)
         raise typer.Exit(INTERRUPTED)
     _save(fit, out)

@@ -4,8 +4,10 @@ import json
 import os
 import re
 import shlex
+import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -178,6 +180,39 @@ def test_a_fit_whose_folder_has_gone_is_saved_elsewhere(tmp_path, monkeypatch):
     Path("line.py").write_text(f"{MODEL}\nimport os\nos.rmdir('fits')")
     result = run(SAMPLE.replace("fit.nc", "fits/fit.nc"), 1)
     assert px.load(re.search(r"The fit is in (\S+)", result.stderr)[1]).posterior.sizes["draw"] == 50
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="It cannot send Ctrl-C to one process.")
+def test_ctrl_c_keeps_the_draws_so_far_and_the_earlier_fit():
+    Path("fit.nc").write_text("earlier")
+    arguments = f"{SAMPLE} --backend numpy --draws 1000000 --tune 10 --checkpoint run.ckpt".split()
+    with subprocess.Popen(
+        [sys.executable, "-m", "pyxmc", *arguments], stderr=subprocess.PIPE, text=True
+    ) as process:
+        try:
+            while process.poll() is None and not has_draws("run.ckpt"):
+                time.sleep(0.2)
+            process.send_signal(signal.SIGINT)
+            errors = process.communicate(timeout=120)[1]
+        finally:
+            process.kill()
+    assert process.returncode == 130 and "fit.partial.nc" in errors and "Traceback" not in errors
+    assert px.load("fit.partial.nc").attrs["interrupted"] and Path("fit.nc").read_text() == "earlier"
+
+
+def has_draws(checkpoint):
+    try:
+        return px.load(checkpoint).posterior.sizes["draw"] > 0
+    except px.PyxmcError:
+        return False
+
+
+def test_a_checkpoint_is_summarised_and_is_refused_to_another_run():
+    run(f"{SAMPLE} --checkpoint run.ckpt")
+    assert run("summary run.ckpt").stdout.splitlines()[:2] == run("summary fit.nc").stdout.splitlines()[:2]
+    assert_fails(f"{SAMPLE} --checkpoint run.ckpt --seed 2", "run.ckpt")
+    assert_fails(f"{SAMPLE} --checkpoint fit.nc", "would overwrite")
+    assert_fails(f"{SAMPLE} --checkpoint line.csv", "would overwrite")
 
 
 def test_the_traceback_is_there_for_who_asks(monkeypatch):

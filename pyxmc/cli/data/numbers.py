@@ -112,16 +112,18 @@ def _decimal_mark(cells: Cells, texts: Collection[str], hints: Hints) -> str:
             f"{cells.having(misfits['.'])}, with a decimal comma, and {cells.having(misfits[','])}, with a decimal "
             "point. Write them all in one way."
         )
-    settled = "," if misfits["."] else "." if misfits[","] else None
+    return _weigh(cells, texts, "," if misfits["."] else "." if misfits[","] else None, hints)
+
+
+def _weigh(cells: Cells, texts: Collection[str], settled: str | None, hints: Hints) -> str:
+    """The decimal mark, in view of texts such as "1,234". `settled` is the only one that fits the column."""
     doubtful = [found for text in texts if (found := _TWO_READINGS.fullmatch(text))]
     # "1.234" beside "0.5" is plain. What is read as thousands is announced, unless "1,234.5" stands beside it.
-    doubt = next((found for found in doubtful if found[1] != settled), None)
-    if doubt is None or (settled and any(text.count(".") + text.count(",") > 1 for text in texts)):
+    if not doubtful or (settled and any(text.count(".") + text.count(",") > 1 for text in texts)):
         return settled or "."
-    text, written = doubt[0], doubt[1]
     mark = settled or hints.mark_in_use
-    if mark == written:
-        return mark
+    if (text := next((found[0] for found in doubtful if found[1] != mark), None)) is None:
+        return mark or "."
     readings = {mark: f"{float(text.translate(_TO_PYTHON[mark])):g}" for mark in MARKS}
     if not settled and mark == "," == hints.delimiter:  # such a file seldom has decimal commas
         unsure = True

@@ -45,7 +45,7 @@ def read_table(text: str, wanted: Wanted, delimiter: str | None) -> Table:
     places = wanted.match(headings)
     numbers: list[int] = []
     texts: dict[str, list[str]] = {name: [] for name in places}
-    sample = []
+    sample: list[list[str]] = []
     for number, row in _rows(records, headings) if places else ():
         numbers.append(number)
         for name, place in places.items():

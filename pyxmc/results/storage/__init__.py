@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, BinaryIO
 
 from pyxmc.errors import DataError
 from pyxmc.files import replacing
+from pyxmc.results.checkpoint import is_checkpoint, load_checkpoint
 from pyxmc.results.storage import netcdf, trailer
 
 if TYPE_CHECKING:
@@ -70,7 +71,7 @@ def load(path: str | os.PathLike[str]) -> xr.DataTree:
     """Read a fit into memory, and close its file.
 
     What `px.save` wrote is checked against its checksum, and comes back identical to the fit that was saved.
-    A fit that ArviZ or xarray wrote as NetCDF is read as they would read it.
+    A fit that ArviZ or xarray wrote as NetCDF is read as they would read it. A checkpoint gives its draws so far.
 
     Raises
     ------
@@ -87,6 +88,8 @@ def load(path: str | os.PathLike[str]) -> xr.DataTree:
     (4, 1000)
     """
     source = _as_path(path)
+    if is_checkpoint(source):
+        return load_checkpoint(source)
     try:
         with source.open("rb") as file:
             return _read(file)

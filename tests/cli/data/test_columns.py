@@ -86,6 +86,7 @@ def test_doubt_is_refused_with_the_line_the_value_and_the_fix(cells, how, messag
     "cells, how, values, message",
     [
         (["1,200", "870"], {"beside": "0.5"}, [1200, 870], "'1,200' on line 2, which is read as 1200"),
+        (["1.234", "1,234"], {"beside": "0.5"}, [1.234, 1234], "read as 1234"),
         (["0,5", "1.234"], {"delimiter": ";"}, [0.5, 1234], "read as 1234"),
         (["1.234"], {"delimiter": "\t"}, [1.234], "read as 1.234"),
         (["Cass", "cass"], {}, ["Cass", "cass"], "'cass' on line 3, and 'Cass'"),
