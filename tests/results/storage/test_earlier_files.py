@@ -23,7 +23,8 @@ def radon(county, floor, log_radon=None):
 
 def test_format_1_opens_whole():
     fit = px.load(FORMAT_1)
-    assert list(fit.children) == GROUPS
+    sampled = ["posterior", "sample_stats", "observed_data", "constant_data"]
+    assert list(fit.children) == [*sampled, "log_likelihood", "posterior_predictive"]
     assert dict(fit.posterior.sizes) == {"chain": 2, "draw": 10, "county": 2, "term": 2}
     assert fit.posterior["county"].values.tolist() == ["Aitkin", "Åre"]
     assert fit.posterior["term"].values.tolist() == [1, "two"]

@@ -91,6 +91,11 @@ def test_a_missing_file_is_also_a_file_not_found_error(tmp_path):
     assert isinstance(caught.value, FileNotFoundError)
 
 
+def test_a_folder_is_not_loaded(tmp_path):
+    with pytest.raises(px.DataError, match="Cannot load"):
+        px.load(tmp_path)
+
+
 def test_bad_arguments_are_named(tmp_path):
     for fit, path, message in [
         ("fit.nc", small_fit(), "takes a fit"),
