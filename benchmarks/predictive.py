@@ -71,7 +71,9 @@ def with_pyxmc(case: Case) -> Callable[[], np.ndarray]:
     dims = {"alpha": ("group",), "beta": (None,)}
     draws = {k: Labelled(v.reshape(CHAINS, -1, *v.shape[1:]), dims.get(k, ())) for k, v in posterior.items()}
     fit, predict = build_tree({"posterior": draws}, {}, {}), px.predict
-    return lambda: predict(regression(group, x), fit, seed=1)["predictions"]["y"].values.reshape(-1, case.rows)
+    return lambda: predict(regression(group, x), fit, seed=1)["predictions"]["y"].values.reshape(
+        -1, case.rows
+    )
 
 
 def with_numpyro(case: Case, parallel: bool) -> Callable[[], np.ndarray]:
@@ -92,7 +94,10 @@ def with_numpyro(case: Case, parallel: bool) -> Callable[[], np.ndarray]:
             numpyro.sample("y", dist.Bernoulli(logits=eta))
 
     group, x, posterior = jax.device_put(case.arrays())
-    predictive, key = Predictive(regression, posterior, return_sites=["y"], parallel=parallel), jax.random.key(1)
+    predictive, key = (
+        Predictive(regression, posterior, return_sites=["y"], parallel=parallel),
+        jax.random.key(1),
+    )
     return lambda: np.asarray(predictive(key, group, x)["y"])
 
 
@@ -123,7 +128,9 @@ def main(argv: list[str] | None = None) -> None:
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--without-numpyro", action="store_true")
     options = parser.parse_args(argv)
-    print("| Outcome | Package | First call, s | Second call, s | Peak memory / result |\n|---|---|---|---|---|")
+    print(
+        "| Outcome | Package | First call, s | Second call, s | Peak memory / result |\n|---|---|---|---|---|"
+    )
     for family in FAMILIES:
         case = Case(family, options.rows, options.draws)
         ours = medians(options.repeats, with_pyxmc, case)

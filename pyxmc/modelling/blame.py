@@ -57,16 +57,8 @@ def blame(name: str, line: Line | None = None) -> Iterator[None]:
         raise
 
 
-def _raised_in(error: BaseException, package: str) -> bool:
-    frames = (frame for frame, _ in traceback.walk_tb(error.__traceback__))
-    return any(frame.f_globals.get("__name__", "").startswith(package) for frame in frames)
-
-
 def locate(error: BaseException) -> None:
     """Add to one of our errors the last line of the user's code that it passed through."""
-    if isinstance(error, TypeError) and "Tensor" in str(error) and _raised_in(error, "polars."):
-        # Polars has no way for the value on the right to take over an operator.
-        error.add_note("Write `column.to_numpy() * variable`: polars cannot compute with a model's variable.")
     if isinstance(error, PyxmcError) and not _is_located(error):
         steps = [step for step in traceback.walk_tb(error.__traceback__) if _is_users(step[0])]
         if steps:

@@ -20,6 +20,7 @@ from pyxmc.errors import ModelError
 from pyxmc.math.tensor import plain_value_watcher
 from pyxmc.modelling.blame import blame, locate
 from pyxmc.modelling.description import describe, describe_in_html
+from pyxmc.modelling.operators import deferring_operators
 from pyxmc.modelling.snapshots import leaves, snapshot
 from pyxmc.modelling.trace import Trace
 
@@ -62,7 +63,8 @@ class Call:
 def _recording(trace: Trace) -> Iterator[None]:
     registry, watcher = active_registry.set(trace), plain_value_watcher.set(trace.row_indexes.notice)
     try:
-        yield
+        with deferring_operators():
+            yield
     finally:
         active_registry.reset(registry)
         plain_value_watcher.reset(watcher)

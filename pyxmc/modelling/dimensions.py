@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Container
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from pyxmc.distributions.registration import Dims
 from pyxmc.errors import DataError, ModelError
 from pyxmc.graph import Shape
+from pyxmc.modelling.frames import library_of
 from pyxmc.modelling.labels import as_labels, axis_labels, keys, listed, require_same_order
 
 type DimNames = tuple[str | None, ...]
@@ -71,6 +73,24 @@ class Dimensions:
             if dim is not None and self.lengths.setdefault(dim, length) != length:
                 raise ModelError(f"Its shape is {shape}, but the dim {dim!r} has length {self.lengths[dim]}.")
         return dims
+
+    def adopt(self, value: Any, dims: DimNames | None, taken: Container[str]) -> DimNames | None:
+        """The dims of a labelled value, which gives its labels to those that are new.
+
+        An xarray object names its own, where that clashes with nothing. Row numbers are not taken as labels.
+        """
+        own = dims is None and library_of(value) == "xarray"
+        names = list(value.dims if own else dims or ())
+        labelled = axis_labels(value) if names else []
+        for axis, (dim, labels) in enumerate(zip(names, labelled, strict=False)):
+            listing = [] if labels is None else keys(labels)
+            usable = labels is not None and isinstance(dim, str) and dim not in taken and "/" not in dim
+            tells_apart = len(set(listing)) == len(listing) and (own or listing != list(range(len(listing))))
+            if usable and tells_apart and dim not in self.lengths:
+                self.declare(dim, labels)
+            if own and not (usable and dim in self.labels and keys(self.labels[dim]) == listing):
+                names[axis] = None
+        return tuple(names) if own else dims
 
     def require_order(self, what: str, value: Any, dims: DimNames) -> None:
         """Refuse a labelled value that would be paired with these dims in the wrong order."""

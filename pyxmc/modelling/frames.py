@@ -39,4 +39,6 @@ def categories(value: Any) -> Any:
         return None
     import narwhals as nw
 
+    if isinstance(column.dtype, nw.Enum):
+        return list(column.dtype.categories)
     return column.cat.get_categories().to_list() if nw.is_ordered_categorical(column) else None

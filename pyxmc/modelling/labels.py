@@ -96,12 +96,22 @@ def require_same_order(what: str, own: np.ndarray, dim: str, labels: np.ndarray)
 
 
 class RowIndexes:
-    """The pandas objects that a model has met. Those of one length must share an index."""
+    """The labelled objects that a model has met.
+
+    Those of pandas must share an index if they have one length, and those of xarray the order of a dim.
+    """
 
     def __init__(self) -> None:
         self._by_length: dict[int, tuple[str, Any]] = {}
+        self._by_dim: dict[tuple[Any, int], Any] = {}
+        self.columns: dict[tuple[int, ...], list[np.ndarray]] = {}  # of the tables computed with, by shape
 
     def notice(self, value: Any, what: str | None = None) -> None:
+        """`what` describes an argument or observations. Without it, the value is being computed with."""
+        if library_of(value) == "xarray":
+            self._notice_dims(value)
+        elif what is None and (columns := column_names(value)) is not None:
+            self.columns.setdefault(tuple(value.shape), []).append(as_labels(columns))
         if (index := row_index(value)) is None:
             return
         if what is None:
@@ -118,3 +128,8 @@ class RowIndexes:
             f"The indexes of {what} and {earlier} differ: row {row} is {mine!r} in one and {theirs!r} "
             "in the other. Align them with .reindex or px.data, or pair them by position with .to_numpy()."
         )
+
+    def _notice_dims(self, value: Any) -> None:
+        for dim, index in getattr(value, "indexes", {}).items():
+            if not index.equals(first := self._by_dim.setdefault((dim, len(index)), index)):
+                require_same_order("an xarray object", as_labels(index), dim, as_labels(first))

@@ -1,24 +1,26 @@
 """What the positions along a latent's unlabelled axis stand for, as a checksum that the fit keeps.
 
-A latent with an element for each row, or for each code of `px.index`, means something else under other data,
-even when its shape is the same.
+A latent with an element for each row, each code of `px.index` or each column of a table means something else
+under other data, even when its shape is the same.
 """
 
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
 from pyxmc import graph
 from pyxmc.distributions import MvNormal, MvStudentT
 from pyxmc.graph import Node
+from pyxmc.graph.contraction import CONTRACT
 from pyxmc.graph.gather import TAKE
 from pyxmc.graph.leaves import DATA
 from pyxmc.graph.rows import Along
 from pyxmc.modelling.axes import along, arguments_along
-from pyxmc.modelling.labels import keys
+from pyxmc.modelling.blame import blame
+from pyxmc.modelling.labels import keys, require_same_order
 from pyxmc.modelling.trace import Trace
 from pyxmc.modelling.variables import Variable
 
@@ -44,7 +46,7 @@ def data_among(nodes: Iterable[Node]) -> list[np.ndarray]:
 
 
 def position_checksums(trace: Trace) -> dict[str, int]:
-    """For each latent that has such an axis, the checksum of its rows' inputs or of its codes' labels."""
+    """For each latent that has such an axis, the checksum of its rows' inputs or of the labels that it meets."""
     unlabelled = {
         (variable.node, axis): variable
         for variable in trace.variables.values()
@@ -58,8 +60,8 @@ def position_checksums(trace: Trace) -> dict[str, int]:
         if (rows := _rows(variable, unlabelled)) and (inputs := data_among(node for node, _ in rows)):
             for item in rows & unlabelled.keys():
                 meanings.setdefault(unlabelled[item].name, []).extend(inputs)
-    for source, labels in _indexed_by_codes(trace):
-        for item in along([(source, 0)]) & unlabelled.keys():
+    for start, labels in (*_indexed_by_codes(trace), *_multiplied_by_tables(trace)):
+        for item in along([start]) & unlabelled.keys():
             meanings.setdefault(unlabelled[item].name, []).append(labels)
     return {name: checksum(arrays) for name, arrays in meanings.items()}
 
@@ -77,13 +79,36 @@ def _rows(variable: Variable, unlabelled: dict[Along, Variable]) -> set[Along]:
     return found if found & unlabelled.keys() else set()
 
 
-def _indexed_by_codes(trace: Trace) -> list[tuple[Node, np.ndarray]]:
-    """Each value that the codes of `px.index` pick from, with the labels that they stand for."""
-    if not trace.codes:
-        return []
-    labels = {graph.data(codes): trace.dimensions.labels[dim] for dim, codes in trace.codes}
+def require_column_order(trace: Trace) -> None:
+    """Refuse a table times coefficients whose labels are its columns in another order."""
+    for start, columns in _multiplied_by_tables(trace):
+        reached = along([start])
+        for variable in trace.variables.values():
+            for axis, dim in enumerate(variable.dims):
+                if dim in trace.dimensions.labels and (variable.node, axis) in reached:
+                    with blame(variable.name, variable.line):
+                        what = "the columns that multiply it"
+                        require_same_order(what, columns, dim, trace.dimensions.labels[dim])
+
+
+def _computed(trace: Trace) -> list[Node]:
     arguments = [node for each in trace.variables.values() for node in each.distribution.symbolic_arguments()]
-    order = graph.topological_order([*arguments, *(each.node for each in trace.deterministics.values())])
-    return [
-        (node.args[0], labels[node.args[1]]) for node in order if node.op is TAKE and node.args[1] in labels
-    ]
+    return graph.topological_order([*arguments, *(each.node for each in trace.deterministics.values())])
+
+
+def _indexed_by_codes(trace: Trace) -> Iterator[tuple[Along, np.ndarray]]:
+    """Each axis that the codes of `px.index` pick from, with the labels that they stand for."""
+    labels = {graph.data(codes): trace.dimensions.labels[dim] for dim, codes in trace.codes}
+    for node in _computed(trace) if labels else ():
+        if node.op is TAKE and node.args[1] in labels:
+            yield (node.args[0], 0), labels[node.args[1]]
+
+
+def _multiplied_by_tables(trace: Trace) -> Iterator[tuple[Along, np.ndarray]]:
+    """Each axis that a product pairs with a table's columns, with their names."""
+    tables = trace.row_indexes.columns
+    for node in _computed(trace) if tables else ():
+        for k, table in enumerate(node.args if node.op is CONTRACT else ()):
+            own, other = node.attrs["subscripts"][k], node.attrs["subscripts"][1 - k]
+            if table.constant and table.shape in tables and own[1] in other:
+                yield from (((node.args[1 - k], other.index(own[1])), names) for names in tables[table.shape])

@@ -113,7 +113,7 @@ def data(name: str, value: Any, dims: Dims = None) -> np.ndarray:
     with blame(name):
         if (names := as_dim_names(dims)) is None:
             trace.row_indexes.notice(value)
-            values = _plain(value)
+            values, names = _plain(value), trace.adopt_dims(name, value, None)
         else:
             trace.aligned.append(value)
             values = _aligned(trace, value, names)

@@ -68,7 +68,7 @@ class Trace:
         observed = (
             as_observations(declaration.observed) if outcome and declaration.observed is not None else None
         )
-        named_dims = as_dim_names(declaration.dims)
+        named_dims = self.adopt_dims(name, declaration.observed, declaration.dims)
         shape = self._shape(distribution, declaration.shape, named_dims, observed)
         distribution = distribution.with_shape(shape)
         dims = self._bind(named_dims, shape, name)
@@ -131,6 +131,9 @@ class Trace:
         self._check_dim(name)
         self.derived.clear()
         return self.dimensions.declare(name, labels)
+
+    def adopt_dims(self, name: str, value: Any, dims: Dims) -> DimNames | None:
+        return self.dimensions.adopt(value, as_dim_names(dims), {name, *_RESERVED, *self._taken})
 
     def _require_own(self, nodes: list[Node] | tuple[Node, ...]) -> None:
         """Refuse nodes that depend on a symbolic value from outside this model."""

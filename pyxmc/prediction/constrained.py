@@ -17,7 +17,8 @@ from pyxmc.modelling.axes import batched_arguments
 from pyxmc.modelling.variables import Variable
 from pyxmc.prediction.tiles import Tile
 
-_MOST_ROUNDS = 5000  # of rejection
+_MOST_ROUNDS = 100  # of rejection
+_PROPOSALS = 1 << 17  # elements in a round
 
 
 class Constrained:
@@ -102,14 +103,16 @@ class Constrained:
         members = np.arange(np.prod(given.batch_shape)).reshape(-1, *block[: rank - given.event_rank])
         lower, upper = (np.broadcast_to(bound, given.shape).reshape(-1, *block) for bound in (lower, upper))
         draws, pending = np.empty(lower.shape), np.arange(len(members))
-        for _ in range(_MOST_ROUNDS):
+        for attempt in range(_MOST_ROUNDS):
+            tries = min(2**attempt, max(_PROPOSALS // max(draws[pending].size, 1), 1))
             part = given.select(members[pending].ravel())
-            proposals = part.draw_batch(rng, part.batch_shape).reshape(-1, *block)
+            proposals = part.draw_batch(rng, (tries, *part.batch_shape)).reshape(tries, len(pending), *block)
             inside = (lower[pending] <= proposals) & (proposals <= upper[pending])
             if self._ordered:
                 inside[..., 1:] &= np.diff(proposals) > 0
-            accepted = inside.reshape(len(pending), -1).all(axis=1)
-            draws[pending[accepted]] = proposals[accepted]
+            inside = inside.all(axis=tuple(range(2, inside.ndim)))
+            accepted = inside.any(axis=0)
+            draws[pending[accepted]] = proposals[inside.argmax(axis=0)[accepted], accepted]
             if not (pending := pending[~accepted]).size:
                 return draws.reshape(given.shape)
         raise ModelError(

@@ -51,14 +51,9 @@ class Drawer:
 
     def draw(self, tile: Tile) -> np.ndarray:
         given, rng = self.given(tile), tile.generator(self.variable.name)
-        try:
-            if self._constrained is not None:
-                return self._constrained.draw(given, tile, rng)
-            return given.draw_batch(rng, given.batch_shape)
-        except ValueError as error:  # NumPy's, as for a Poisson mean beyond the largest integer
-            raise SamplingError(
-                f"It cannot be drawn at some draws of its arguments: {error}. Tighten their priors."
-            ) from error
+        if self._constrained is not None:
+            return self._constrained.draw(given, tile, rng)
+        return given.draw_batch(rng, given.batch_shape)
 
 
 def _faults(given: Distribution, rows: np.ndarray) -> Iterator[str]:

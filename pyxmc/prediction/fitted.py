@@ -12,7 +12,7 @@ from pyxmc.errors import DataError, ModelError
 from pyxmc.graph import Shape
 from pyxmc.inference.options import require_whole
 from pyxmc.modelling.dimensions import DimNames
-from pyxmc.modelling.labels import as_labels, keys, positions
+from pyxmc.modelling.labels import as_labels, keys, listed, positions
 from pyxmc.results.tree import SAMPLE_DIMS, dim_names
 
 if TYPE_CHECKING:
@@ -117,8 +117,15 @@ class Fitted:
                 axes.append(
                     Axis(dim or own, places_among(coords[dim or own], fitted), coords[dim or own], fitted)
                 )
+            elif dim is not None and set(keys(fitted)) != set(range(len(fitted))):
+                raise ModelError(
+                    f"The fit has the labels {listed(keys(fitted))} for {dim!r}, but this model has none to match "
+                    "them by. Declare them with px.coord, or pass labelled data."
+                )
             elif length == len(fitted):
-                axes.append(Axis(own, _in_order(fitted, dim), fitted, fitted))
+                numbers = np.arange(length)  # which the fit may hold in another order
+                places = positions(numbers, fitted)
+                axes.append(Axis(own, places if (places >= 0).all() else numbers, numbers, fitted))
             else:
                 raise ModelError(
                     f"Its shape is {shape}, but in the fit it is {array.shape[2:]}, and there are no labels to "
@@ -134,8 +141,5 @@ def places_among(labels: np.ndarray, fitted: np.ndarray) -> np.ndarray:
     return positions(labels, fitted)
 
 
-def _in_order(fitted: np.ndarray, dim: str | None) -> np.ndarray:
-    """The places along an unlabelled axis. Its numbers show whether the fit has been sorted since."""
-    numbers = np.arange(len(fitted))
-    places = positions(numbers, fitted) if dim is None else numbers
-    return places if (places >= 0).all() else numbers
+def is_in_order(places: np.ndarray) -> bool:
+    return np.array_equal(places, np.arange(len(places)))

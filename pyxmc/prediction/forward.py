@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from pyxmc import graph
+from pyxmc.distributions import AR, GaussianRandomWalk, HiddenMarkov
 from pyxmc.errors import DataError, ModelError
 from pyxmc.graph import Node
 from pyxmc.modelling.blame import blame, warn
@@ -17,10 +18,10 @@ from pyxmc.modelling.labels import as_labels
 from pyxmc.modelling.trace import Trace
 from pyxmc.modelling.variables import Variable
 from pyxmc.prediction.drawing import Drawer
-from pyxmc.prediction.fitted import Fitted, places_among
+from pyxmc.prediction.fitted import Fitted, is_in_order, places_among
 from pyxmc.prediction.latents import Latents
 from pyxmc.prediction.plans import Output, Plan, chosen_names
-from pyxmc.prediction.restarts import warn_of_restarts
+from pyxmc.prediction.shifts import warn_of_shifts
 from pyxmc.prediction.tiles import Step, largest_array, needed_steps
 
 NEW_LEVELS = ("warn", "allow", "error")
@@ -47,7 +48,13 @@ def plan_replicates(trace: Trace, fitted: Fitted, named: Mapping[str, Any], var_
                         f"Its rows are not those of the fit's observed_data, of shape {observed.shape}. {advice}"
                     )
     latents = Latents(trace, fitted, named, advice)
-    return _plan(trace, var_names, _outcomes(trace), partial(_given_fit, trace, latents, named, trace.fresh))
+    plan = _plan(trace, var_names, _outcomes(trace), partial(_given_fit, trace, latents, named, trace.fresh))
+    # ArviZ pairs them by label, and a model without its observations may lack the labels that they gave.
+    for name, observed in fitted.group("observed_data").items():
+        if name in plan.outputs and plan.outputs[name].node.shape == observed.shape:
+            plan.outputs[name] = replace(plan.outputs[name], dims=tuple(map(str, observed.dims)))
+            plan.coords.update({str(dim): observed[dim].values for dim in observed.dims})
+    return plan
 
 
 def plan_predictions(
@@ -65,7 +72,8 @@ def plan_predictions(
     if new_levels == "warn":
         latents.warn_of_new_labels()
     _warn_of_kept_children(trace, plan, anew)
-    warn_of_restarts(trace, fitted, plan.nodes)
+    _warn_of_observed_series(trace, fitted, plan)
+    warn_of_shifts(trace, fitted, plan.steps, plan.nodes)
     return plan
 
 
@@ -75,10 +83,9 @@ def has_fitted_rows(trace: Trace, variable: Variable, fitted: Fitted) -> bool:
     if observed is None or observed.shape != variable.node.shape:
         return False
     for dim in filter(None, variable.dims):
-        if dim in labels and dim in observed.dims:
-            places = places_among(labels[dim], as_labels(observed[dim].values))
-            if not np.array_equal(places, np.arange(len(places))):
-                return False
+        comparable = dim in labels and dim in observed.dims
+        if comparable and not is_in_order(places_among(labels[dim], as_labels(observed[dim].values))):
+            return False
     return variable.observed is None or np.array_equal(variable.observed, observed.values, equal_nan=True)
 
 
@@ -147,3 +154,14 @@ def _warn_of_kept_children(trace: Trace, plan: Plan, anew: Sequence[str]) -> Non
                     f"{variable.name!r} keeps its fitted values, although it depends on {parents[node]!r}, which "
                     "is drawn anew. Name it in resample= too, if it should follow."
                 )
+
+
+def _warn_of_observed_series(trace: Trace, fitted: Fitted, plan: Plan) -> None:
+    for variable in (trace.variables[step.name] for step in plan.steps):
+        is_series = isinstance(variable.distribution, AR | GaussianRandomWalk | HiddenMarkov)
+        was_observed = variable.outcome and variable.name in fitted.group("observed_data")
+        if is_series and was_observed and not has_fitted_rows(trace, variable, fitted):
+            warn(
+                f"{variable.name!r} is an outcome, so it is drawn anew from its start and does not go on from the "
+                "observed series. To forecast it, fit it with NaN for the future."
+            )

@@ -12,7 +12,7 @@ from pyxmc.distributions.constraints import CholeskyCorr
 from pyxmc.errors import DataError, ModelError
 from pyxmc.modelling.blame import blame, warn
 from pyxmc.modelling.labels import keys, listed
-from pyxmc.modelling.positions import CHECKSUM, position_checksums
+from pyxmc.modelling.positions import CHECKSUM, position_checksums, require_column_order
 from pyxmc.modelling.trace import Trace
 from pyxmc.modelling.variables import Variable
 from pyxmc.prediction.drawing import Drawer
@@ -27,25 +27,25 @@ class Latents:
     """The steps that take latents from a fit. `refusal` is the advice to give if new labels are an error."""
 
     def __init__(self, trace: Trace, fitted: Fitted, named: Mapping[str, Any], refusal: str | None) -> None:
+        require_column_order(trace)
         self._trace, self._fitted, self._named, self._refusal = trace, fitted, named, refusal
         self._new: dict[str, tuple[np.ndarray, list[str]]] = {}  # by dim, the labels and who has them
 
-    def match(self, variable: Variable) -> Match | None:
-        if variable.name not in self._fitted:
-            return None
-        with blame(variable.name, variable.line):
-            labels = self._trace.dimensions.labels
-            return self._fitted.match(variable.name, variable.dims, variable.node.shape, labels)
-
     def step(self, variable: Variable) -> Step:
-        name, match = variable.name, self.match(variable)
+        name = variable.name
         with blame(name, variable.line):
-            if match is None:
+            if name in self._trace.fresh:
+                raise DataError(f"It is a Gaussian process at inputs that were not fitted. {self._refusal}")
+            if name not in self._fitted:
                 raise ModelError(
                     "The fit has no draws of it. Fit this model and keep it among the var_names, or have "
                     f"px.predict draw it from its prior with resample=[{name!r}]."
                 )
+            match = self._fitted.match(
+                name, variable.dims, variable.node.shape, self._trace.dimensions.labels
+            )
             self._require_same_meaning(variable, match)
+            self._warn_of_row_numbers(name, match)
             if not match.has_new:
                 return Step(name, variable.line, variable.node, lambda tile: match.at(tile.rows))
             for axis in (axis for axis in match.axes if axis.new.any()):
@@ -72,8 +72,8 @@ class Latents:
             match.attrs[CHECKSUM],
         ):
             raise ModelError(
-                "It has an element for each row, or for each code of px.index, and these are not the rows or "
-                "labels that were fitted. Give it dims= with labels, or draw it anew with "
+                "Its elements stand for rows, for codes of px.index or for columns, and these are not the rows, "
+                "labels or columns that were fitted. Give it dims= with labels, or draw it anew with "
                 f"resample=[{variable.name!r}]. For a Gaussian process, use px.gp."
             )
         if isinstance(variable.support, CholeskyCorr) and not all(a.is_unchanged for a in match.axes[-2:]):
@@ -81,6 +81,25 @@ class Latents:
                 "It is a Cholesky factor, which holds only for the fitted labels in their order. Declare its "
                 f"dim with {listed(keys(match.axes[-1].fitted_labels))}."
             )
+
+    def _warn_of_row_numbers(self, name: str, match: Match) -> None:
+        """Labels from 0, such as a data frame's own, may match although the rows are others."""
+        indexed = {dim for dim, _ in self._trace.codes}
+        for axis in match.axes:
+            if axis.dim in indexed or keys(axis.fitted_labels) != list(range(len(axis.fitted_labels))):
+                continue
+            for other, now in self._trace.data.items():
+                then = self._fitted.group("constant_data").get(other)
+                if then is None or now.dims[:1] != (axis.dim,) or then.dims[:1] != (axis.dim,):
+                    continue
+                if not np.array_equal(
+                    now.values[~axis.new], then.values[axis.places[~axis.new]], equal_nan=True
+                ):
+                    warn(
+                        f"{name!r} is matched along {axis.dim!r} by row number, but {other!r} is not as it was in "
+                        f"those rows. If they are new rows, give them new labels or pass resample=[{name!r}]."
+                    )
+                    return
 
 
 def _news(dim: str, labels: np.ndarray) -> str:

@@ -31,7 +31,7 @@ from pyxmc.prediction.forward import Names, has_fitted_rows
 from pyxmc.prediction.latents import Latents
 from pyxmc.prediction.new_levels import covariance_of
 from pyxmc.prediction.plans import Output, Plan, chosen_names
-from pyxmc.prediction.restarts import warn_of_restarts
+from pyxmc.prediction.shifts import warn_of_shifts
 from pyxmc.prediction.tiles import Step, Tile, largest_array, needed_steps
 
 
@@ -70,7 +70,7 @@ def plan_likelihood(
         outputs[name] = Output(checked, dims)
     steps = needed_steps((output.node for output in outputs.values()), makers)
     plan = Plan(steps, outputs, coords, largest_array(node for s in steps for node in (s.node, *s.needs)))
-    warn_of_restarts(trace, fitted, plan.nodes)
+    warn_of_shifts(trace, fitted, plan.steps, plan.nodes)
     return plan
 
 

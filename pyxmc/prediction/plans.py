@@ -3,23 +3,18 @@
 from __future__ import annotations
 
 import math
-import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from pyxmc import graph
-from pyxmc.backends import Backend, get_backend
+from pyxmc.backends import Backend
 from pyxmc.errors import ModelError
 from pyxmc.graph import Node, Shape
-from pyxmc.graph.control import SCAN, WHILE
 from pyxmc.modelling.dimensions import DimNames
-from pyxmc.prediction.tiles import Program, Step
+from pyxmc.prediction.costs import choose_backend
+from pyxmc.prediction.tiles import Program, Step, tile_size
 from pyxmc.results import Labelled
-
-_WORTH_COMPILING = 1e8  # elements computed
-_LOOP_COST = 30  # of an interpreted loop, beside one operation on its results
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,14 +40,9 @@ class Plan:
         ]
 
     def backend(self, choice: str | Backend | None, leading: Shape) -> Backend:
-        """Under "auto", work that NumPy would finish sooner than it could be compiled is left to NumPy."""
-        if (os.environ.get("PYXMC_BACKEND") or "auto" if choice is None else choice) != "auto":
-            return get_backend(choice)
-        moving = [node for node in graph.topological_order(self.nodes) if node.args and not node.constant]
-        work = math.prod(leading) * sum(
-            _LOOP_COST * self.largest if n.op in (SCAN, WHILE) else n.size for n in moving
-        )
-        return get_backend("native" if work > _WORTH_COMPILING else "numpy")
+        count = math.prod(leading)
+        functions = sum(bool(step.needs) for step in self.steps)
+        return choose_backend(choice, self.nodes, functions, count, tile_size(count, self.largest))
 
     def run(self, leading: Shape, backend: Backend, seed: int) -> dict[str, Labelled]:
         """Each output, for these numbers of chains and draws."""

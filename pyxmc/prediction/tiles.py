@@ -75,13 +75,17 @@ def largest_array(nodes: Iterable[Node]) -> int:
     return max([1, *(node.size for node in graph.topological_order(nodes) if not node.constant)])
 
 
+def tile_size(count: int, largest: int) -> int:
+    """The draws in each of the fewest tiles that hold them all."""
+    return math.ceil(count / math.ceil(count / max(_TILE_ELEMENTS // largest, 1)))
+
+
 class Program:
     """Steps and outputs, compiled for tiles of `count` draws in all."""
 
     def __init__(self, steps: Sequence[Step], outputs: Sequence[Node], count: int, largest: int) -> None:
         self._steps, self._outputs, self._count, self._largest = steps, outputs, count, largest
-        self._tiles = math.ceil(count / max(_TILE_ELEMENTS // largest, 1))
-        self._size = math.ceil(count / self._tiles)
+        self._size = tile_size(count, largest)
         self._tiles = math.ceil(count / self._size)
 
     def run(self, results: Sequence[np.ndarray], backend: Backend, seed: int) -> None:
@@ -105,6 +109,7 @@ class Program:
                 last(tile)
             for result, node in zip(results, self._outputs, strict=True):
                 result[first : first + self._size] = tile.values[node][: self._count - first]
+            tile.values.clear()  # or a cycle of references would hold them until the next collection
 
         run_tile(0)
         workspace = max(sum(result.nbytes for result in results) // 2, _LEAST_WORKSPACE)

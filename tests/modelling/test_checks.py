@@ -152,10 +152,3 @@ def test_other_constraints_do_not_warn():
 def test_a_wrong_keyword_is_answered_with_the_right_ones(declare, message):
     with px.Model(), pytest.raises(px.ModelError, match=message):
         declare()
-
-
-def test_a_polars_column_left_of_a_variable_says_what_to_write():
-    import polars
-
-    with pytest.raises(TypeError, match="to_numpy"), px.Model():
-        polars.Series([1.0, 2.0]) * px.Normal("slope")

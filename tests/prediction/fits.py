@@ -12,14 +12,17 @@ def fit_at(model, count=DRAWS, **values):
     """A fit of two chains in which every draw has these values."""
     joint = joint_density(model)
     posterior = {
-        name: np.broadcast_to(value, (2, count // 2, *joint.outputs[name].shape)) for name, value in values.items()
+        name: np.broadcast_to(value, (2, count // 2, *joint.outputs[name].shape))
+        for name, value in values.items()
     }
     return assemble_fit(joint, posterior, {}, {})
 
 
 def fit_of(model, **draws):
     """A fit of one chain with these draws."""
-    return assemble_fit(joint_density(model), {name: np.asarray(x)[None] for name, x in draws.items()}, {}, {})
+    return assemble_fit(
+        joint_density(model), {name: np.asarray(x)[None] for name, x in draws.items()}, {}, {}
+    )
 
 
 def flat(array):

@@ -29,12 +29,12 @@ def expected(y):
 
 
 def test_rows_that_the_rewrites_merge_keep_their_entries(backend):
-    y = np.tile([0, 1, 1, 3], 500)
+    y, x = np.tile([0, 1, 1, 3], 500), np.tile([1.0, 2.0], 1000)
     with px.Model() as model:
-        px.Poisson("y", log_mu=px.Normal("mu"), observed=y)
+        px.Poisson("y", log_mu=px.Normal("mu") * x, observed=y)
     assert px.modelling.joint_density(model).rewrites
     found = entries(model, backend=backend)
-    np.testing.assert_allclose(flat(found), stats.poisson.logpmf(y, np.exp(MU)[:, None]), rtol=1e-12)
+    np.testing.assert_allclose(flat(found), stats.poisson.logpmf(y, np.exp(np.outer(MU, x))), rtol=1e-12)
 
 
 def test_held_out_rows_have_entries_too():

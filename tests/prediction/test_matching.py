@@ -193,9 +193,14 @@ def test_every_outcome_is_drawn_anew_and_feeds_those_after_it():
         dose = px.Normal("dose", px.Normal("mu"), 2, observed=[100.0, np.nan])
         px.Normal("response", 3 * dose, 1, observed=[300.0, 0.0])
     fit = fit_at(model, mu=1.0, dose_unobserved=50.0)
-    for function, group in [(px.predict, "predictions"), (px.sample_posterior_predictive, "posterior_predictive")]:
+    for function, group in [
+        (px.predict, "predictions"),
+        (px.sample_posterior_predictive, "posterior_predictive"),
+    ]:
         new = function(model, fit, seed=1)[group]
-        assert_normal(np.c_[flat(new["dose"])[:, 0], flat(new["response"])[:, 0]], [1, 3], [[4, 12], [12, 37]])
+        assert_normal(
+            np.c_[flat(new["dose"])[:, 0], flat(new["response"])[:, 0]], [1, 3], [[4, 12], [12, 37]]
+        )
 
 
 def test_discrete_latents_are_reused_and_censored_outcomes_follow_their_form():
@@ -236,7 +241,12 @@ def test_each_ignored_potential_is_warned_of():
         px.Potential("second", mu)
         px.Normal("y", mu, observed=Y)
     fit = fit_at(model, 4, mu=0.0)
-    for function in (px.predict, px.sample_posterior_predictive, px.log_likelihood, lambda m, _: px.sample_prior(m)):
+    for function in (
+        px.predict,
+        px.sample_posterior_predictive,
+        px.log_likelihood,
+        lambda m, _: px.sample_prior(m),
+    ):
         with pytest.warns(px.PyxmcWarning, match="Potential") as caught:
             function(model, fit)
         assert [str(w.message).split("'")[1] for w in caught] == ["first", "second"]
@@ -260,3 +270,15 @@ def test_each_ignored_potential_is_warned_of():
 def test_bad_arguments_are_named(fit, options, message):
     with pytest.raises(px.PyxmcError, match=message):
         px.predict(**{"model": TRAINING, "fit": fit, **options})
+
+
+def test_no_rows_give_no_predictions(fit):
+    new = px.predict(groups([], np.zeros(0), levels=["a"]), fit)
+    assert new.predictions["y"].shape == (2, 2000, 0)
+
+
+def test_labels_are_not_matched_by_position_when_the_model_has_none():
+    with px.Model() as unlabelled:
+        px.Normal("y", px.Normal("alpha", shape=3, dims="group"), observed=None)
+    with pytest.raises(px.ModelError, match=r"'alpha'.*none to match"):
+        px.predict(unlabelled, fit_at(TRAINING, 4, alpha=0.0))

@@ -23,13 +23,18 @@ def radon(county, y=None):
 
 def test_a_new_group_comes_from_the_population_once_for_each_draw():
     mu = np.random.default_rng(0).normal(5, 1, DRAWS)
-    fit = fit_of(radon(["a", "b"], [0, 0]), mu=mu, tau=np.full(DRAWS, 2.0), alpha=np.tile([1.0, 2.0], (DRAWS, 1)))
+    fit = fit_of(
+        radon(["a", "b"], [0, 0]), mu=mu, tau=np.full(DRAWS, 2.0), alpha=np.tile([1.0, 2.0], (DRAWS, 1))
+    )
     y = allowed(radon(["new", "b", "new", "other"]), fit, "y") - np.outer(mu, [1, 0, 1, 1])
     assert_normal(y, [0, 2, 0, 0], [[4.25, 0, 4, 0], [0, 0.25, 0, 0], [4, 0, 4.25, 0], [0, 0, 0, 4.25]])
 
 
 def test_new_labels_are_listed_in_a_warning_or_an_error():
-    fit, model = fit_at(radon(["Cass", "Pine"], [0, 0]), 4, mu=0, tau=1, alpha=0), radon(["Cas", "Pine", "pine"])
+    fit, model = (
+        fit_at(radon(["Cass", "Pine"], [0, 0]), 4, mu=0, tau=1, alpha=0),
+        radon(["Cas", "Pine", "pine"]),
+    )
     with pytest.warns(px.PyxmcWarning, match=r"'county'.*\['Cas', 'pine'\].*'alpha'") as caught:
         px.predict(model, fit)
     assert len(caught) == 1
@@ -58,7 +63,7 @@ def table(declare, rows, columns):
 
 def test_a_latent_of_two_dims_keeps_its_fitted_cells():
     def declare(dims):
-        px.Normal("x", 7, 2, dims=dims, constraint=None)
+        px.Normal("x", 7, 2, dims=dims)
 
     fit = fit_at(table(declare, ["a", "b"], [1, 2]), x=[[1.0, 2.0], [3.0, 4.0]])
     x = allowed(table(declare, ["c", "b"], [2, 3, 1]), fit, "x")
@@ -69,7 +74,9 @@ def test_a_new_level_respects_its_constraint():
     def declare(dims):
         px.Normal("x", dims=dims, constraint=px.constraints.positive_ordered)
 
-    x = allowed(table(declare, ["a", "b"], [1, 2]), fit_at(table(declare, ["a"], [1, 2]), x=[[1.0, 2.0]]), "x")
+    x = allowed(
+        table(declare, ["a", "b"], [1, 2]), fit_at(table(declare, ["a"], [1, 2]), x=[[1.0, 2.0]]), "x"
+    )
     assert (x[:, 0] == [1, 2]).all() and (np.diff(x[:, 1], prepend=0) > 0).all()
 
 
@@ -181,3 +188,31 @@ def test_a_scan_restarts_and_warns_unless_it_begins_with_its_history(form):
     assert len(caught) == 1
     if form == "scan":
         np.testing.assert_allclose([whole[0, 3], future[0, 0]], [6.125, 4])
+
+
+def test_an_observed_series_warns_that_it_does_not_go_on():
+    @px.model
+    def series(y=None, length=3):
+        px.AR("y", px.Normal("rho"), shape=length, observed=y)
+
+    fit = fit_at(series([1.0, 2.0, 3.0]), 4, rho=0.5)
+    allowed(series(), fit, "y")
+    with pytest.warns(px.PyxmcWarning, match=r"'y'.*NaN for the future"):
+        allowed(series(length=5), fit, "y")
+
+
+@pytest.mark.parametrize(
+    ("centre", "harmless", "message"),
+    [(lambda a: a.mean(), "cba", "mean"), (lambda a: a[0], "ac", "by position")],
+)
+def test_effects_centred_by_hand_warn_of_other_labels(centre, harmless, message):
+    @px.model
+    def contrasts(labels, y=None):
+        codes, raw = px.index("k", list(labels), list(labels)), px.Normal("raw", dims="k")
+        px.Deterministic("total", raw.sum())
+        px.Normal("y", (raw - centre(raw))[codes], observed=y)
+
+    fit = fit_at(contrasts("abc", np.zeros(3)), 4, raw=[1.0, 2.0, 3.0])
+    allowed(contrasts(harmless), fit, "y")
+    with pytest.warns(px.PyxmcWarning, match=f"{message}.*'k' of 'raw'"):
+        allowed(contrasts("bc"), fit, "y")

@@ -62,7 +62,9 @@ def test_ordered_draws_of_unlike_elements_are_not_just_sorted():
         (lambda: px.Flat("x", constraint=C.interval(2, 5)), stats.uniform(2, 3)),
         (lambda: px.HalfFlat("x", constraint=C.less_than(2)), stats.uniform(0, 2)),
         (
-            lambda: px.Deterministic("x", px.Normal("z", 0, s := px.LogNormal("s"), constraint=C.positive) / s),
+            lambda: px.Deterministic(
+                "x", px.Normal("z", 0, s := px.LogNormal("s"), constraint=C.positive) / s
+            ),
             stats.halfnorm(),
         ),
         (
@@ -107,7 +109,6 @@ def test_a_constraint_that_cannot_be_drawn_says_why(declare, message):
         (lambda s: px.Bernoulli("x", logit_p=px.math.log(s)), "nan"),
         (lambda s: px.Truncated("x", px.Gamma.dist(s, 1), upper=3), "Gamma's alpha"),
         (lambda s: px.Uniform("x", s, 0), "Uniform needs"),
-        (lambda s: px.Poisson("x", log_mu=100 * s), "Tighten"),
     ],
 )
 def test_invalid_arguments_are_named_and_never_drawn_from(declare, message):
@@ -136,3 +137,15 @@ def test_an_unset_seed_is_recorded():
         px.Normal("x")
     first = px.sample_prior(model, 5)
     assert first.prior.equals(px.sample_prior(model, 5, seed=first.attrs["seed"]).prior)
+
+
+def test_only_work_that_repays_compiling_is_compiled(monkeypatch):
+    monkeypatch.delenv("PYXMC_BACKEND", raising=False)
+
+    def backend_for(steps):
+        with px.Model() as model:
+            rate = px.Beta("rate", 1, 1)
+            px.Deterministic("path", px.scan(lambda x, _: (rate * x + 1, x), 0.0, length=steps)[1])
+        return px.sample_prior(model, 40, seed=1).attrs["backend"]
+
+    assert (backend_for(10), backend_for(100_000)) == ("numpy", "native")

@@ -6,6 +6,7 @@ import pytest
 import pyxmc as px
 from tests.prediction.fits import assert_normal, fit_at, fit_of, flat
 
+pytestmark = pytest.mark.filterwarnings("error::pyxmc.PyxmcWarning", "ignore:'y' is missing")
 X, NEW = np.array([0.0, 0.7, 1.5, 3.0]), np.array([0.3, 2.0, 3.5, 4.0])
 Y = np.array([1.0, 0.4, -0.5, 2.0])
 KERNEL = px.gp.Matern52(1.2)
@@ -17,7 +18,8 @@ def kernel():
 
 @px.model
 def latent(x, warp=False):
-    px.gp.Latent("f", kernel(), px.HalfNormal("warp") * x if warp else x, mean=0.5)
+    px.coord("place", x)
+    px.gp.Latent("f", kernel(), px.HalfNormal("warp") * x if warp else x, mean=0.5, dims="place")
 
 
 @px.model
@@ -28,7 +30,7 @@ def marginal(x, y=None, trend=None):
 
 @pytest.mark.parametrize("new", [NEW, NEW[:1], X[::-1]])
 def test_a_latent_process_is_conditioned_on_its_fitted_values(new):
-    fit = fit_at(latent(X), lengthscale=1.2, f_whitened=Y)
+    fit = fit_at(latent(X), lengthscale=1.2, f_whitened=Y, f=0.0)
     old = flat(px.predict(latent(X), fit).predictions["f"])
     np.testing.assert_allclose(old[0], 0.5 + np.linalg.cholesky(KERNEL(X)) @ Y, atol=1e-5)
     predictions = px.predict(latent(new), fit, seed=1).predictions
@@ -36,7 +38,6 @@ def test_a_latent_process_is_conditioned_on_its_fitted_values(new):
     assert_normal(flat(predictions["f"]), *px.gp.conditional(KERNEL, X, old[0], new, mean=0.5, jitter=1e-6))
 
 
-@pytest.mark.filterwarnings("ignore:'y' is missing")
 @pytest.mark.parametrize("seen", [[0, 1, 2, 3], [0, 3]])
 def test_a_marginal_process_is_conditioned_on_its_data_at_any_inputs(seen):
     y = np.where(np.isin(range(4), seen), Y, np.nan)

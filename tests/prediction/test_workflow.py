@@ -21,7 +21,9 @@ DATA["y"] = RNG.normal(2 * DATA["x"], 1)
 @px.model
 def line(day, x, y=None, scale=3.0):
     px.coord("day", day)
-    px.Normal("y", px.Normal("slope", 0, scale) * (x - px.frozen("centre", x.mean)), 1, observed=y, dims="day")
+    px.Normal(
+        "y", px.Normal("slope", 0, scale) * (x - px.frozen("centre", x.mean)), 1, observed=y, dims="day"
+    )
 
 
 MODEL = line(DATA.day, DATA.x, DATA.y)
@@ -42,7 +44,9 @@ def test_loo_and_waic_match_exact_cross_validation(fit):
     exact = []
     for row in range(40):
         mean, variance = posterior_of(np.arange(40) != row)
-        exact.append(stats.norm.logpdf(DATA.y[row], mean * CENTRED[row], (1 + variance * CENTRED[row] ** 2) ** 0.5))
+        exact.append(
+            stats.norm.logpdf(DATA.y[row], mean * CENTRED[row], (1 + variance * CENTRED[row] ** 2) ** 0.5)
+        )
     assert az.loo(fit).elpd == pytest.approx(sum(exact), abs=0.15)
     assert az.loo(px.log_likelihood(MODEL, fit, thin=2)).elpd == pytest.approx(sum(exact), abs=0.15)
     assert px.waic(fit).elpd == pytest.approx(sum(exact), abs=0.15)
@@ -52,7 +56,10 @@ def test_compare_prefers_the_true_model_by_either_criterion(fit):
     timid = line(DATA.day, DATA.x, DATA.y, scale=0.05)
     fits = {"timid": px.log_likelihood(timid, px.sample(timid, seed=1)), "true": fit}
     assert az.compare(fits).index.tolist() == ["true", "timid"]
-    assert az.compare({name: px.waic(each) for name, each in fits.items()}).index.tolist() == ["true", "timid"]
+    assert az.compare({name: px.waic(each) for name, each in fits.items()}).index.tolist() == [
+        "true",
+        "timid",
+    ]
 
 
 def test_arviz_draws_its_predictive_checks(fit):
@@ -91,9 +98,12 @@ def test_a_fit_of_one_chain_from_another_method_predicts():
     assert_normal(y, mean * CENTRED[:2], np.eye(2) + variance * np.outer(CENTRED[:2], CENTRED[:2]))
 
 
-def test_the_manuals_forecast_continues_its_history():
+@pytest.mark.filterwarnings("error::pyxmc.PyxmcWarning", "ignore:.*WAIC may be too high")
+def test_the_manual_is_less_sure_of_a_new_clinic_and_of_later_weeks():
     names = run_page(DOCS / "prediction.md")
-    assert names["new"].predictions["y"].shape[2:] == (2,)
+    known, new = names["new"].predictions["y"].std(["chain", "draw"])
+    assert known < new
+    assert (np.diff(names["forecast"].predictions["level"].std(["chain", "draw"])[-5:]) > 0).all()
 
 
 def test_the_benchmark_checks_its_draws():
