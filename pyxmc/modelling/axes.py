@@ -10,7 +10,7 @@ from pyxmc import graph
 from pyxmc.distributions.base import Distribution
 from pyxmc.graph import Node
 from pyxmc.graph.contraction import CONTRACT
-from pyxmc.graph.control import CUSTOM, RESULT, SCAN, inline_custom
+from pyxmc.graph.control import RESULT, SCAN, inline_custom
 from pyxmc.graph.linalg import CHOLESKY, SOLVE_LOWER
 from pyxmc.graph.reductions import CUMSUM
 from pyxmc.graph.rows import Along, axes_of_arguments
@@ -87,8 +87,8 @@ def _sources(node: Node, axis: int) -> list[Along]:
         return [(arg, axis) for arg in node.args]
     if node.op is SOLVE_LOWER:
         return [(arg, axis) for arg in node.args[axis == node.ndim - 1 :]]
-    if node.op is RESULT and node.args[0].op is CUSTOM:
-        return [(inline_custom(node) or node, axis)]
+    if (inlined := inline_custom(node)) is not None:
+        return [(inlined, axis)]
     if not node.args or (axes := axes_of_arguments(node, axis)) is None:
         return []
     return [(arg, own) for arg, own in zip(node.args, axes, strict=True) if own is not None]

@@ -41,7 +41,7 @@ class Constrained:
         self._needs_fixed_mass = from_prior and bool(random)
         self._log_mass: np.ndarray | None = None
         # Sorting exchangeable elements gives their law given the order, whose chance is always 1 / n!.
-        self._by_element = distribution.event_rank == 0 and (not self._ordered or _is_exchangeable(variable))
+        self._by_element = distribution.event_rank == 0 and (not self._ordered or is_exchangeable(variable))
 
     def draw(self, given: Distribution, tile: Tile, rng: np.random.Generator) -> np.ndarray:
         lower, upper = (self._at(bound, tile) for bound in self._bounds)
@@ -121,7 +121,7 @@ class Constrained:
         )
 
 
-def _is_exchangeable(variable: Variable) -> bool:
+def is_exchangeable(variable: Variable) -> bool:
     """Whether its arguments and bounds are the same along its last axis."""
     bounds = [(bound, bound.ndim) for bound in bounds_of(variable.support)]
     return all(

@@ -282,3 +282,15 @@ def test_labels_are_not_matched_by_position_when_the_model_has_none():
         px.Normal("y", px.Normal("alpha", shape=3, dims="group"), observed=None)
     with pytest.raises(px.ModelError, match=r"'alpha'.*none to match"):
         px.predict(unlabelled, fit_at(TRAINING, 4, alpha=0.0))
+
+
+def test_an_ode_is_solved_at_new_times():
+    @px.model
+    def decay(times, y=None):
+        rate = px.HalfNormal("rate", shape=1)
+        px.Normal(
+            "y", px.odeint(lambda y, t, k: -k * y, np.ones(1), times, args=(rate,))[:, 0], 1e-9, observed=y
+        )
+
+    y = px.predict(decay(Y[:3]), fit_of(decay(X + 1, Y), rate=[[1.0], [2.0]])).predictions["y"]
+    np.testing.assert_allclose(flat(y), np.exp(-np.outer([1, 2], Y[:3])), rtol=1e-4)
