@@ -2,26 +2,20 @@
 
 from __future__ import annotations
 
-import weakref
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from pyxmc import graph
-from pyxmc.autodiff.recent import with_gradient
 from pyxmc.backends import Backend, get_backend
 from pyxmc.errors import ModelError
 from pyxmc.modelling import JointDensity, Model, joint_density
 
-_functions: weakref.WeakKeyDictionary[JointDensity, graph.Function] = weakref.WeakKeyDictionary()
-
 
 def logp_and_gradient(joint: JointDensity) -> graph.Function:
     """The function of the position that backends compile."""
-    if joint not in _functions:
-        _functions[joint] = with_gradient((joint.position,), joint.logp)
-    return _functions[joint]
+    return joint.function
 
 
 class Density:

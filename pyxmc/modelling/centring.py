@@ -21,6 +21,7 @@ from pyxmc.autodiff import value_and_gradient
 from pyxmc.autodiff.recent import with_gradient
 from pyxmc.graph import Node, ops
 from pyxmc.modelling.coordinates import Parameter
+from pyxmc.modelling.evaluation import Substitution
 from pyxmc.modelling.layout import Layout, Summand
 from pyxmc.modelling.row_function import RowFunction
 
@@ -136,10 +137,13 @@ class Centring:
 
     def _map(self) -> _Mapped:
         """In the order declared, so that each μ and σ is found from variables that are already natural."""
-        position, log_jacobian, pieces, parts = self._position, graph.literal(0.0), [], []
-        for candidate in self._candidates:
-            arguments = [candidate.location, candidate.scale]
-            location, scale = graph.substitute(arguments, {self._layout.position: position})
+        log_jacobian, pieces, parts = graph.literal(0.0), [], []
+        # Stand-ins, since splicing the position anew for each of n variables would cost n squared.
+        stand_ins = [graph.placeholder((candidate.deviation.size,)) for candidate in self._candidates]
+        of_stand_ins, natural = Substitution(), Substitution()
+        of_stand_ins.bind(self._layout.position, self._splice(stand_ins))
+        for candidate, stand_in in zip(self._candidates, stand_ins, strict=True):
+            location, scale = (natural(of_stand_ins(node)) for node in (candidate.location, candidate.scale))
             location, log_scale = (
                 graph.reshape(graph.broadcast(node, candidate.deviation.shape), (candidate.deviation.size,))
                 for node in (location, ops.log(scale))
@@ -150,13 +154,14 @@ class Centring:
             # The sum would round an x that is far smaller than its μ.
             pieces.append(ops.select(ops.equal(weight, 0.0), z, location + deviation))
             parts.append((location, log_scale, deviation))
-            position, log_jacobian = self._splice(pieces), log_jacobian + graph.reduce_sum(log_factor)
-        return _Mapped(position, log_jacobian, parts)
+            natural.bind(stand_in, pieces[-1])
+            log_jacobian += graph.reduce_sum(log_factor)
+        return _Mapped(self._splice(pieces), log_jacobian, parts)
 
     def _splice(self, pieces: list[Node]) -> Node:
-        """The position with the stretches of the first candidates replaced."""
+        """The position with the stretches of the candidates replaced."""
         joined, end = [], 0
-        for candidate, piece in zip(self._candidates, pieces, strict=False):
+        for candidate, piece in zip(self._candidates, pieces, strict=True):
             span = candidate.parameter.span
             joined += [graph.slice_axis(self._position, 0, end, span.start - end), piece]
             end = span.stop

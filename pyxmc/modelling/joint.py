@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from pyxmc import graph
+from pyxmc.autodiff.recent import with_gradient
 from pyxmc.errors import ModelError
 from pyxmc.graph import Node
 from pyxmc.modelling.centring import Centring, find_centring
@@ -53,6 +54,11 @@ class JointDensity:
     @property
     def dim(self) -> int:
         return self.position.size
+
+    @cached_property
+    def function(self) -> graph.Function:
+        """The log density and its gradient, which is what backends compile."""
+        return with_gradient((self.position,), self.logp)
 
     @cached_property
     def centring(self) -> Centring | None:

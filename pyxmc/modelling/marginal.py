@@ -156,4 +156,10 @@ def _sum_by_owner(terms: Node, owner: np.ndarray, size: int) -> Node:
         return graph.reduce_sum(graph.reshape(terms, (count, size, repeats)), [2])
     if np.array_equal(owner, np.tile(np.arange(size), repeats)):
         return graph.reduce_sum(graph.reshape(terms, (count, repeats, size)), [1])
+    if (owner == NONE).any():  # as an index it would make the gradient NaN
+        owned = np.flatnonzero(owner != NONE)
+        terms, owner = (
+            graph.swap_last_axes(graph.take(graph.swap_last_axes(terms), graph.data(owned))),
+            owner[owned],
+        )
     return graph.swap_last_axes(graph.scatter_add(graph.swap_last_axes(terms), graph.data(owner), size))

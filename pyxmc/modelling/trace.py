@@ -17,6 +17,7 @@ from pyxmc.distributions.registration import NOT_OBSERVED, Declaration, Dims
 from pyxmc.errors import DataError, ModelError, PyxmcError
 from pyxmc.graph import Node, Shape
 from pyxmc.graph.leaves import PLACEHOLDER
+from pyxmc.graph.limits import require_few_operations
 from pyxmc.math.tensor import Tensor, Value, to_node
 from pyxmc.modelling.blame import blame, users_line, warn
 from pyxmc.modelling.dimensions import Dimensions, DimNames, as_dim_names
@@ -148,6 +149,7 @@ class Trace:
                     "It uses a value from inside px.scan or a traced function. Declare it outside."
                 )
         self._own_nodes.update(new)
+        require_few_operations(len(self._own_nodes))
 
     def _quantity(self, name: str, value: Value, dims: Dims, store: bool) -> Quantity:
         with blame(name):
