@@ -7,6 +7,7 @@ int lane;
 // neighbouring threads touch neighbouring doubles.
 #define INTERLEAVED(k, block) (((uint(k) / (block)) * uint(dispatch.chains) + uint(chain)) * (block) + uint(k) % (block))
 
+// By itself, barrier() orders only shared memory. This orders the device's too.
 void synchronise() {
     groupMemoryBarrier();
     barrier();

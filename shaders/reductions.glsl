@@ -6,16 +6,16 @@ shared double tree[THREADS];
 
 double tree_reduce(double value, bool maximum) {
     tree[lane] = value;
-    synchronise();
+    barrier();
     [[dont_unroll]] for (int half_width = THREADS / 2; half_width > 0; half_width /= 2) {
         if (lane < half_width) {
             double mine = tree[lane], other = tree[lane + half_width];
             tree[lane] = maximum ? larger(mine, other) : mine + other;
         }
-        synchronise();
+        barrier();
     }
     double result = tree[0];
-    synchronise();
+    barrier();
     return result;
 }
 
@@ -25,7 +25,7 @@ bool all_lanes(bool flag) {
 
 #if SUBGROUP_ARITHMETIC
 
-// Several sums share two barriers: offer each, synchronise, collect each, synchronise.
+// Several sums share two barriers: offer each, wait, collect each, wait.
 // A driver may use subgroups narrower than it reports, so there is room for the narrowest.
 shared double partial_sums[SUMS_AT_ONCE * MOST_SUBGROUPS];
 
@@ -53,7 +53,7 @@ double collect_sum(int slot) {
 void prepare_reductions() {
 #if SUBGROUP_ARITHMETIC
     for (int k = lane; k < SUMS_AT_ONCE * MOST_SUBGROUPS; k += THREADS) partial_sums[k] = 0.0lf;
-    synchronise();
+    barrier();
 #endif
 }
 

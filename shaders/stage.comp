@@ -31,7 +31,7 @@ shared uint any_awake;
 // Reduces each of the first `count` runs of THREADS doubles in `nearby`, to one double for each chain.
 void fold(int count, bool maximum) {
     [[dont_unroll]] for (int width = THREADS / 2; width >= CHAIN_LANES; width /= 2) {
-        synchronise();
+        barrier();
         int shift = findLSB(width);
         [[dont_unroll]] for (int job = thread; job < count * width; job += THREADS) {
             int at = (job >> shift) * THREADS + (job & (width - 1));
@@ -39,7 +39,7 @@ void fold(int count, bool maximum) {
             nearby[at] = maximum ? larger(mine, other) : mine + other;
         }
     }
-    synchronise();
+    barrier();
 }
 
 #endif
@@ -61,9 +61,9 @@ void main() {
     chain = min(wanted, dispatch.chains - 1);
     awake = wanted == chain && IS_PENDING;
     if (thread == 0) any_awake = 0u;
-    synchronise();
+    barrier();
     if (awake && lane == 0) atomicOr(any_awake, 1u);
-    synchronise();
+    barrier();
     if (any_awake != 0u) program(workgroup / BATCHES);
 #endif
     if (!loops_still_run()) CUT_SHORT = 1.0lf;

@@ -53,14 +53,15 @@ def lower_scan(lowering: Lowering, node: Node, args: Sequence[Source]) -> list[S
     b, body, count, length = lowering.b, node.attrs["body"], node.attrs["carries"], node.attrs["length"]
     initial, xs, captured = split_arguments(node, args)
     carry = _Carry(lowering, node.args[:count], initial)
-    ys = [Array.temporary(shape) for shape, _ in node.attrs["types"][count:]]
+    ys = {y: Array.temporary((length, *y.shape)) for y in body.outputs[count:]}  # a tape may repeat a result
+    distinct = Function(body.inputs, (*body.outputs[:count], *ys))
 
     def step(count: Index, scalar: ir.Value | None = None) -> list[Source]:
         """Emit the step that follows `count` others, from the carry or a `scalar`. Returns its body's inputs."""
         carried = carry.sources() if scalar is None else [lambda _: scalar]
         place = count * -1 + (length - 1) if node.attrs["reverse"] else count
         inputs = [*carried, *(_row_of(x, place) for x in xs), *captured]
-        lowering.emit(body, inputs, [*carry.next, *(y.at([place]) for y in ys)])
+        lowering.emit(distinct, inputs, [*carry.next, *(y.at([place]) for y in ys.values())])
         return inputs
 
     done: Scalar = 0
@@ -70,10 +71,7 @@ def lower_scan(lowering: Lowering, node: Node, args: Sequence[Source]) -> list[S
     with b.loop(done, length) as counter:
         step(Index.over(counter, length))
         carry.advance()
-    return [
-        *carry.sources(),
-        *(y.source(b, type_of(out)) for y, out in zip(ys, body.outputs[count:], strict=True)),
-    ]
+    return [*carry.sources(), *(ys[y].source(b, type_of(y)) for y in body.outputs[count:])]
 
 
 def _in_strides(

@@ -119,7 +119,7 @@ class If:
 class Reduction:
     """`result`, defined after the loop, is the "sum" or "max" of each iteration's `value`.
 
-    The native backend also has "log_product": see `pyxmc.graph.reductions.log_product`.
+    Or it is the "log_product": see `pyxmc.graph.reductions.log_product`.
     """
 
     kind: str

@@ -6,22 +6,20 @@ from pyxmc import graph
 from pyxmc.graph import Elementwise, Function, Node
 from pyxmc.graph.reductions import SUM, log_product
 
-_FEWEST_ROWS = 64
 
-
-def with_log_products(function: Function) -> Function:
+def with_log_products(function: Function, fewest_rows: int = 64) -> Function:
     """Only outside scans and while loops, where the native backend can bound the length of a product."""
     new: dict[Node, Node] = {}
     changed = False
     for node in function.order:
         new[node] = node.rebuilt(tuple([new[arg] for arg in node.args])) if changed else node
-        if (shorter := _shortened(new[node])) is not None:
+        if (shorter := _shortened(new[node], fewest_rows)) is not None:
             new[node], changed = shorter, True
     return Function(function.inputs, tuple(new[output] for output in function.outputs))
 
 
-def _shortened(node: Node) -> Node | None:
-    if node.op is not SUM or (terms := node.args[0]).ndim != 1 or terms.size < _FEWEST_ROWS:
+def _shortened(node: Node, fewest_rows: int) -> Node | None:
+    if node.op is not SUM or (terms := node.args[0]).ndim != 1 or terms.size < fewest_rows:
         return None
     if not isinstance(terms.op, Elementwise) or terms.op.log1p_form is None:
         return None

@@ -76,7 +76,7 @@ class VulkanBackend:
         info, layout = self.info, choose_layout(self.info, function, chains, layout, self.tuning)
         forms: dict[str, Callable[[], T]] = {}
         if fused is not None and layout != "staged":
-            forms[layout] = lambda: fused(fused_target(info, function, chains, layout))
+            forms[layout] = lambda: fused(fused_target(info, function, chains, layout, self.tuning))
         forms["staged"] = lambda: staged(Machine.of(info, chains, self.tuning, apart=False))
         forms["apart"] = lambda: staged(Machine.of(info, chains, self.tuning, apart=True))
         reasons: list[str] = []

@@ -7,78 +7,102 @@ barrier goes between two accesses to a buffer if one is a write and different th
 from __future__ import annotations
 
 from collections.abc import Iterable
-from enum import Enum, auto
+from typing import NamedTuple
 
 from pyxmc.backends.vulkan.placement import Placement
-from pyxmc.loops import ir
+from pyxmc.backends.vulkan.target import Target
+from pyxmc.loops import dataflow, ir
 from pyxmc.loops.ir import Buffer, Statement
 
-
-class _By(Enum):
-    ANY = auto()
-    FIRST = auto()  # the first thread
-    OWNER = auto()  # element i by the thread of iteration i
+_ANY, _FIRST = "any", "first"
+_ROW = "row"  # element i of some row of a kernel's matrix belongs to the thread of iteration i
 
 
-type _Accesses = frozenset[tuple[Buffer, _By, bool]]  # the flag marks a write
+class _Access(NamedTuple):
+    buffer: Buffer
+    by: str | int  # a number k says that element i + k belongs to the thread of iteration i
+    writes: bool
 
 
-def find_barriers(body: ir.Block, placement: Placement, read_later: Iterable[Buffer] = ()) -> set[Statement]:
-    """The statements that need a barrier before them. The order of writes matters too in what is `read_later`."""
-    finder = _Finder(body, placement, read_later)
-    finder.block(body, frozenset())
-    return finder.marked
+type _Accesses = frozenset[_Access]
 
 
-class _Finder:
-    def __init__(self, body: ir.Block, placement: Placement, read_later: Iterable[Buffer]) -> None:
-        self.spread = placement.spread
-        self.marked: set[Statement] = set()
-        stored = {part.buffer for part in ir.walk(body) if isinstance(part, ir.Store)}
-        loaded = {b for part in ir.walk(body) if isinstance(part, ir.Value) for b in ir.buffers_of(part)}
-        self.contended = (stored & loaded.union(read_later)) - placement.private
+class Barriers:
+    """The order of writes matters too in what is `read_later`.
+
+    `before` has the statements that need a barrier, and whether it must also order the device's memory, which is
+    slower. Only the `coherent` buffers pass values between threads, so the others may stay in a nearer cache.
+    """
+
+    def __init__(
+        self, body: ir.Block, placement: Placement, target: Target, read_later: Iterable[Buffer] = ()
+    ) -> None:
+        self.before: dict[Statement, bool] = {}
+        self._placement, self._target = placement, target
+        touched = list(dataflow.accesses(body))
+        stored, loaded = ({a.buffer for a in touched if a.writes is writes} for writes in (True, False))
+        self._contended = (stored & loaded.union(read_later)) - placement.private
+        self._seen: set[_Access] = set()
+        self._block(body, frozenset())
+        every = self._on_device(frozenset(self._seen))
+        self.coherent = {access.buffer for access in _conflicts(every, every)}
 
     def _accesses(self, statement: Statement) -> _Accesses:
-        spread = statement in self.spread
-        by = _By.OWNER if isinstance(statement, ir.Parallel) and spread and statement.aligned else _By.ANY
         return frozenset(
-            (
-                buffer,
-                _By.FIRST if isinstance(part, ir.Store) and not spread else by,
-                isinstance(part, ir.Store),
-            )
-            for part in ir.walk([statement])
-            for buffer in ir.buffers_of(part)
-            if buffer in self.contended
+            _Access(access.buffer, self._who(statement, access), access.writes)
+            for access in dataflow.accesses([statement])
+            if access.buffer in self._contended
         )
 
-    def block(self, block: ir.Block, pending: _Accesses) -> _Accesses:
+    def _who(self, statement: Statement, access: dataflow.Access) -> str | int:
+        if not (isinstance(statement, ir.Parallel) and statement in self._placement.spread):
+            return _FIRST if access.writes else _ANY
+        offset = dataflow.offset_from(statement.index, access.element)
+        if statement.aligned and offset != 0:
+            return _ROW
+        return _ANY if offset is None else offset % self._target.threads
+
+    def _block(self, block: ir.Block, pending: _Accesses) -> _Accesses:
         """Mark a block, given the accesses since the last barrier. Returns those at its end."""
         for statement in block:
             if isinstance(statement, ir.If):
-                pending = self.block(statement.then, pending) | self.block(statement.otherwise, pending)
+                pending = self._block(statement.then, pending) | self._block(statement.otherwise, pending)
                 continue
             accesses = self._accesses(statement)
             if isinstance(statement, ir.For | ir.While) and self._needs_looking_into(statement, accesses):
-                pending |= self.block(statement.body, pending)  # what one iteration leaves for the next
-                pending |= self.block(statement.body, pending)
+                pending |= self._block(statement.body, pending)  # what one iteration leaves for the next
+                pending |= self._block(statement.body, pending)
                 continue
-            if statement in self.marked or _conflict(pending, accesses):
-                self.marked.add(statement)
-                pending = frozenset()
-            ends_in_barrier = (
-                isinstance(statement, ir.Parallel) and statement in self.spread and statement.reductions
-            )
-            pending = frozenset() if ends_in_barrier else pending | accesses
+            self._seen |= accesses
+            for earlier in _conflicts(pending, accesses):
+                on_device = earlier.buffer not in self._placement.shared
+                self.before[statement] = on_device or self.before.get(statement, False)
+            if statement in self.before:
+                pending = frozenset() if self.before[statement] else self._on_device(pending)
+            pending |= accesses
+            if self._ends_in_barrier(statement):
+                pending = self._on_device(pending)
         return pending
 
+    def _on_device(self, accesses: _Accesses) -> _Accesses:
+        return frozenset(access for access in accesses if access.buffer not in self._placement.shared)
+
+    def _ends_in_barrier(self, statement: Statement) -> bool:
+        spread = isinstance(statement, ir.Parallel) and statement in self._placement.spread
+        return spread and bool(statement.reductions) and self._target.most_subgroups != 1
+
     def _needs_looking_into(self, loop: ir.For | ir.While, accesses: _Accesses) -> bool:
-        return _conflict(accesses, accesses) or not self.spread.isdisjoint(ir.walk(loop.body))
+        return bool(_conflicts(accesses, accesses)) or not self._placement.spread.isdisjoint(
+            ir.walk(loop.body)
+        )
 
 
-def _conflict(earlier: _Accesses, later: _Accesses) -> bool:
-    return any(
-        buffer is other and (writes or other_writes) and (by is not other_by or by is _By.ANY)
-        for buffer, by, writes in later
-        for other, other_by, other_writes in earlier
-    )
+def _conflicts(earlier: _Accesses, later: _Accesses) -> list[_Access]:
+    return [
+        first
+        for second in later
+        for first in earlier
+        if first.buffer is second.buffer
+        and (first.writes or second.writes)
+        and (first.by != second.by or first.by == _ANY)
+    ]

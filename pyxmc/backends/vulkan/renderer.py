@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from pyxmc.backends.vulkan.expressions import TYPES, function_name
-from pyxmc.backends.vulkan.placement import Placement, place
+from pyxmc.backends.vulkan.placement import LARGEST_PRIVATE, Placement, place
 from pyxmc.backends.vulkan.runtime import read_shader
 from pyxmc.backends.vulkan.target import SUMS_AT_ONCE, Target
-from pyxmc.backends.vulkan.writer import Writer, routine_text
+from pyxmc.backends.vulkan.writer import Writer, logarithm, routine_text
 from pyxmc.loops import ir
+from pyxmc.loops.lifetimes import reuse_temporaries
 
 
 def render(
@@ -19,22 +20,28 @@ def render(
 
     Region k has binding k + 1. `blocks` says how many elements of one chain lie side by side in a region.
     """
+    if target.cooperative:
+        reuse_temporaries(program.body, LARGEST_PRIVATE + 1)
     placement = place(program.body, target.cooperative, target.shared_room)
     routines = name_routines(program.body)
     blocks = {ir.SCRATCH: max(placement.scratch_size, 1) if target.cooperative else 1, **blocks}
 
-    lines = [declaration(region, binding, target) for binding, region in enumerate(program.regions, 1)]
-    lines += [f"shared double nearby[{placement.shared_size}];"] * bool(placement.shared_size)
-    lines += [routine_text(routine, routines, target) for routine in routines]
     writer = Writer(target, routines, placement, blocks)
     if ticks is not None:
         writer.names[ticks] = "dispatch.ticks"
     writer.program(program.body, program.result)
+    bindings = {region: binding for binding, region in enumerate(program.regions, 1)}
+    lines = [declaration(region, binding, False) for region, binding in bindings.items()]
+    lines += [declaration(view, bindings[region], True) for view, region in writer.coherent.items()]
+    lines += [f"shared double nearby[{placement.shared_size}];"] * bool(placement.shared_size)
+    lines += [routine_text(routine, routines, target) for routine in routines]
     return framed("frame.comp", target, {"program": [*lines, *writer.lines]}, {}), placement
 
 
 def name_routines(body: ir.Block) -> dict[ir.Routine, str]:
-    return {routine: function_name(routine, k) for k, routine in enumerate(ir.routines(body))}
+    kinds = {part.kind for loop in ir.walk(body) if isinstance(loop, ir.Parallel) for part in loop.reductions}
+    hidden = [ir.Value("call", (), ir.F64, logarithm())] if "log_product" in kinds else []
+    return {routine: function_name(routine, k) for k, routine in enumerate(ir.routines([*body, *hidden]))}
 
 
 def framed(name: str, target: Target, parts: Mapping[str, list[str]], more: Mapping[str, object]) -> str:
@@ -57,7 +64,7 @@ def framed(name: str, target: Target, parts: Mapping[str, list[str]], more: Mapp
     return f"#version 450\n{target.float_controls}{header}{frame}"
 
 
-def declaration(region: ir.Region, binding: int, target: Target) -> str:
-    access = ("coherent " if target.cooperative else "") if region.writable else "readonly "
+def declaration(region: ir.Region, binding: int, coherent: bool) -> str:
+    access = "coherent " * coherent if region.writable else "readonly "
     block = f"Block_{region.name} {{ {TYPES[region.type]} {region.name}_[]; }}"
     return f"layout(std430, binding = {binding}) restrict {access}buffer {block};"

@@ -19,6 +19,7 @@ from pyxmc.backends.vulkan.target import Target
 from pyxmc.errors import BackendError
 from pyxmc.graph import Function, gather
 from pyxmc.loops import ir
+from pyxmc.loops.log_products import with_log_products
 from pyxmc.loops.prepare import prepare, python_calls
 from pyxmc.loops.storage import pack_data
 
@@ -87,6 +88,7 @@ class Shader:
         given: list[int],
     ) -> None:
         function = prepare_for_gpu(function, target.cooperative)
+        function = with_log_products(function, target.fewest_rows_to_multiply)
         self.source = lambda: generate(function).source
         self._chains, self._workgroups, self._serial = chains, target.workgroups(chains), 0
         data: list[np.ndarray] = []

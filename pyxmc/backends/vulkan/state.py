@@ -83,5 +83,5 @@ class DeviceState:
 
     def trace(self, rows: int) -> np.ndarray:
         shape = (rows, self._plan.chains, self._width)
-        values = self._trace.read(0, math.prod(shape)) if rows else np.zeros(0)
+        values = self._trace.borrow(math.prod(shape)) if rows else np.zeros(0)
         return values.reshape(shape).transpose(1, 0, 2)

@@ -32,6 +32,8 @@ class Target:
     shared_bytes: int
     float_controls: str
     unroll_limit: int  # statements. Unrolled, a private array can live in registers.
+    rows_at_once: int  # of a long parallel loop, that a thread reads before it waits for any
+    steps_at_once: int  # the same, of a scan
 
     @property
     def cooperative(self) -> bool:
@@ -45,6 +47,11 @@ class Target:
     @property
     def most_subgroups(self) -> int:
         return max(1, self.threads // self.narrowest_subgroup) if self.narrowest_subgroup else 0
+
+    @property
+    def fewest_rows_to_multiply(self) -> int:
+        """For one logarithm of a product to cost a thread less than a logarithm for each of its rows."""
+        return 4 * self.threads if self.cooperative else 64
 
     @property
     def shared_room(self) -> int:
@@ -86,23 +93,27 @@ def choose_layout(
     return "workgroup" if _longest_axis(function) >= least else "thread"
 
 
-def fused_target(info: DeviceInfo, function: Function, chains: int, layout: str) -> Target:
+def fused_target(info: DeviceInfo, function: Function, chains: int, layout: str, tuning: Tuning) -> Target:
     if layout == "thread":
-        return _target(info, layout, chains, _NVIDIA_WARP)
+        return _target(info, layout, chains, _NVIDIA_WARP, tuning)
     longest = _longest_axis(function)
-    return _target(info, layout, chains, 64 if info.software and longest < 2**16 else 256).for_loops_of(
-        longest
-    )
+    return _target(
+        info, layout, chains, 64 if info.software and longest < 2**16 else 256, tuning
+    ).for_loops_of(longest)
 
 
 def staged_target(info: DeviceInfo, chains: int, tuning: Tuning) -> Target:
     """The largest workgroup that a chain may have."""
     return _target(
-        info, "staged", chains, min(tuning.chain_threads, 64) if info.software else tuning.chain_threads
+        info,
+        "staged",
+        chains,
+        min(tuning.chain_threads, 64) if info.software else tuning.chain_threads,
+        tuning,
     )
 
 
-def _target(info: DeviceInfo, layout: str, chains: int, most_threads: int) -> Target:
+def _target(info: DeviceInfo, layout: str, chains: int, most_threads: int, tuning: Tuning) -> Target:
     # Only Intel's subgroups vary from shader to shader, and they are at least 8 wide.
     narrowest = min(info.subgroup_size, _NVIDIA_WARP if "nvidia" in info.driver.lower() else 8)
     narrowest = narrowest if info.subgroup_arithmetic and narrowest >= 8 else 0
@@ -119,6 +130,8 @@ def _target(info: DeviceInfo, layout: str, chains: int, most_threads: int) -> Ta
         min(info.max_shared_bytes, _MOST_SHARED_BYTES),
         float_controls(info),
         0 if info.software else _UNROLL_LIMIT,  # lavapipe's compile time grows with the square of the code
+        tuning.rows_at_once if layout == "staged" else tuning.fused_rows_at_once,
+        tuning.steps_at_once,
     )
 
 

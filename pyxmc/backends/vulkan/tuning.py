@@ -31,7 +31,9 @@ class Tuning:
     # Narrow stages, in which a chain has one workgroup.
     wide_speedup: int = 1500  # an estimate: operations by the whole GPU, in the time of one in such a stage
     chain_threads: int = 512  # at most
-    elements_at_once: int = 4  # of a long vector, that a thread reads before it waits for any
+    rows_at_once: int = 4  # of a long vector, that a thread reads before it waits for any
+    fused_rows_at_once: int = 1
+    steps_at_once: int = 4  # the same, of a scan
 
     # The host.
     most_statements: int = 20_000  # of the density in one shader, where it can be cut

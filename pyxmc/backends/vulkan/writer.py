@@ -5,16 +5,27 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 
-from pyxmc.backends.vulkan.barriers import find_barriers
+from pyxmc.backends.vulkan.barriers import Barriers
 from pyxmc.backends.vulkan.expressions import TYPES, constant, expression
+from pyxmc.backends.vulkan.lookahead import read_ahead
 from pyxmc.backends.vulkan.placement import LONGEST_REPEATED, Placement
 from pyxmc.backends.vulkan.runtime import read_shader
 from pyxmc.backends.vulkan.target import SUMS_AT_ONCE, Target
-from pyxmc.loops import ir
+from pyxmc.graph import ops
+from pyxmc.loops import dataflow, ir, scalars
 from pyxmc.loops.ir import F64, Buffer, Value
 
 _ZERO = Value("constant", (), ir.INT, 0)
+_MOST_READ_AHEAD = 24  # doubles, each of which holds two registers while it waits
+_LONGEST_REPEATED_BODY = 200  # statements
+_LONGEST_PRODUCT = 1000  # factors of at most 2, which cannot overflow
+
+
+def logarithm() -> ir.Routine:
+    """What ends a "log_product"."""
+    return scalars.routine(ops.log1p)
 
 
 def routine_text(routine: ir.Routine, routines: Mapping[ir.Routine, str], target: Target) -> str:
@@ -52,7 +63,8 @@ class Writer:
             blocks,
             fuses,
         )
-        self.barriers: set[ir.Statement] = set()
+        self.barriers = Barriers([], placement, target)
+        self.coherent: dict[ir.Region, ir.Region] = {}  # the second views of regions, and what they view
         self.names: dict[object, str] = {}
         self.lines: list[str] = []
         self._indent = 0
@@ -85,12 +97,20 @@ class Writer:
             return f"nearby[{self.placement.shared[buffer]} + {self.use(index)}]"
         region = buffer.region or ir.SCRATCH
         where = f"{self.placement.scratch.get(buffer, buffer.offset)} + {self.use(index)}"
-        return f"{region.name}_[{f'INTERLEAVED({where}, {self.blocks[region]}u)' if region.per_chain else where}]"
+        where = f"INTERLEAVED({where}, {self.blocks[region]}u)" if region.per_chain else where
+        return f"{self.view(region, buffer).name}_[{where}]"
+
+    def view(self, region: ir.Region, buffer: Buffer) -> ir.Region:
+        if buffer not in self.barriers.coherent:
+            return region
+        view = replace(region, name=f"coherent_{region.name}")
+        self.coherent[view] = region
+        return view
 
     def program(self, body: ir.Block, result: Value, read_later: Iterable[Buffer] = ()) -> None:
         """The function that a frame calls for each chain."""
         if self.target.cooperative:
-            self.barriers = find_barriers(body, self.placement, read_later)
+            self.barriers = Barriers(body, self.placement, self.target, read_later)
         with self.braces("bool program()"):
             for buffer in ir.temporaries(body):
                 if buffer in self.placement.private:
@@ -100,8 +120,8 @@ class Writer:
 
     def block(self, block: ir.Block) -> None:
         for statement in block:
-            if statement in self.barriers:
-                self.line("synchronise();")
+            if statement in self.barriers.before:
+                self.line("synchronise();" if self.barriers.before[statement] else "barrier();")
             _STATEMENTS[type(statement)](self, statement)
 
     def _factors(self, product: Value) -> list[str]:
@@ -158,20 +178,49 @@ class Writer:
             with self.braces("[[dont_unroll]] " * short + head):
                 yield body
 
+    def _in_turns(self, loop: ir.Parallel | ir.For, most: int, lane: str, step: int) -> Iterator[ir.Block]:
+        """A thread reads for up to `most` of its iterations, and only then computes them."""
+        counter, stop = (loop.counter, loop.stop) if isinstance(loop, ir.For) else (loop.index, loop.extent)
+        leading = read_ahead(loop)
+        early, late = loop.body[:leading], loop.body[leading:]
+        reads = sum(1 for _ in dataflow.accesses(early))
+        small = reads and inlined_size(loop.body) <= _LONGEST_REPEATED_BODY
+        count = min(most, _MOST_READ_AHEAD // reads, (stop.number or 0) // step) if small else 1
+        done, names = 0, {value: self.name(value) for value in (counter, *early)}
+        if count > 1:
+            done, first = stop.number - stop.number % (count * step), f"{names[counter]}_first"
+            with self.braces(f"for (int {first} = {lane}; {first} < {done}; {first} += {count * step})"):
+                for turn in range(count):
+                    self.names.update({value: f"{name}_{turn}" for value, name in names.items()})
+                    self.line(f"int {self.names[counter]} = {first} + {turn * step};")
+                    self.block(early)
+                for turn in range(count):
+                    self.names.update({value: f"{name}_{turn}" for value, name in names.items()})
+                    with self.braces(""):
+                        yield late
+            self.names.update(names)
+        name, end = names[counter], self.use(stop)
+        if stop.number is not None and done < stop.number <= done + step:
+            with self.braces(f"if ({done} + {lane} < {end})"):
+                self.line(f"int {name} = {done} + {lane};")
+                yield loop.body
+        elif done != stop.number:
+            with self.braces(f"for (int {name} = {done} + {lane}; {name} < {end}; {name} += {step})"):
+                yield loop.body
+
     def _spread(self, loop: ir.Parallel) -> Iterator[ir.Block]:
-        name, extent = self.name(loop.index), self.use(loop.extent)
         self._in_spread_loop = True
-        if loop.extent.number is not None and loop.extent.number <= self.target.threads:
-            with self.braces(f"if (lane < {extent})"):
-                self.line(f"int {name} = lane;")
-                yield loop.body
-        else:
-            with self.braces(f"for (int {name} = lane; {name} < {extent}; {name} += THREADS)"):
-                yield loop.body
+        yield from self._in_turns(loop, self.target.rows_at_once, "lane", self.target.threads)
         self._in_spread_loop = False
 
     def _for(self, loop: ir.For) -> None:
-        for body in self._counted(loop.counter, loop.start, loop.stop, loop.body):
+        long = loop.start.number == 0 and (loop.stop.number or 0) > 2 * LONGEST_REPEATED
+        scan = long and self.target.cooperative and not self._in_spread_loop
+        if scan and self.barriers.before.keys().isdisjoint(loop.body):
+            bodies = self._in_turns(loop, self.target.steps_at_once, "0", 1)
+        else:
+            bodies = self._counted(loop.counter, loop.start, loop.stop, loop.body)
+        for body in bodies:
             self.block(body)
 
     def _while(self, loop: ir.While) -> None:
@@ -187,13 +236,33 @@ class Writer:
 
     def begin_reductions(self, loop: ir.Parallel) -> None:
         for reduction in loop.reductions:
-            self._declare(reduction.result, constant(0.0 if reduction.kind == "sum" else -math.inf, F64))
+            self._declare(reduction.result, constant(-math.inf if reduction.kind == "max" else 0.0, F64))
+            if reduction.kind == "log_product":
+                self.line(f"precise double {self.names[reduction.result]}_product = 0.0lf;")
 
     def accumulate(self, loop: ir.Parallel) -> None:
         for reduction in loop.reductions:
-            total, term = self.names[reduction.result], reduction.value
-            larger = f"larger({total}, {self.use(term)})"
-            self.line(f"{total} = {self._sum(total, term) if reduction.kind == 'sum' else larger};")
+            total, term = self.names[reduction.result], self.use(reduction.value)
+            if reduction.kind == "sum":
+                self.line(f"{total} = {self._sum(total, reduction.value)};")
+            elif reduction.kind == "max":
+                self.line(f"{total} = larger({total}, {term});")
+            else:  # the product less 1, so that small terms keep their digits
+                self.line(f"{total}_product = fma({total}_product, 1.0lf + {term}, {term});")
+                threads = self.target.threads if loop in self.placement.spread else 1
+                if (loop.extent.number or math.inf) > _LONGEST_PRODUCT * threads:
+                    with self.braces(f"if ({total}_product > 1e299lf)"):
+                        self._take_logarithm(total)
+
+    def _take_logarithm(self, total: str) -> None:
+        self.line(f"{total} += {self.routines[logarithm()]}({total}_product);")
+        self.line(f"{total}_product = 0.0lf;")
+
+    def end_reductions(self, loop: ir.Parallel) -> None:
+        """Leave each thread's share as a sum or a maximum."""
+        for reduction in loop.reductions:
+            if reduction.kind == "log_product":
+                self._take_logarithm(self.names[reduction.result])
 
     def _parallel(self, loop: ir.Parallel) -> None:
         spread = loop in self.placement.spread
@@ -203,6 +272,7 @@ class Writer:
         ):
             self.block(body)
             self.accumulate(loop)
+        self.end_reductions(loop)
         if spread:
             self._reduce_across_threads(loop.reductions)
 
@@ -210,7 +280,9 @@ class Writer:
         sums = []
         for reduction in reductions:
             name = self.names[reduction.result]
-            if reduction.kind == "sum" and self.target.narrowest_subgroup:
+            if reduction.kind != "max" and self.target.most_subgroups == 1:
+                self.line(f"{name} = subgroupAdd({name});")
+            elif reduction.kind != "max" and self.target.narrowest_subgroup:
                 sums.append(name)
             else:
                 self.line(f"{name} = tree_reduce({name}, {str(reduction.kind == 'max').lower()});")
@@ -219,7 +291,7 @@ class Writer:
             for template in ("offer_sum({0}, {1});", "{1} = collect_sum({0});"):
                 for slot, name in batch:
                     self.line(template.format(slot, name))
-                self.line("synchronise();")
+                self.line("barrier();")
 
 
 _STATEMENTS: dict[type, Callable[..., None]] = {

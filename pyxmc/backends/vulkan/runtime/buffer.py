@@ -45,6 +45,13 @@ class DeviceBuffer:
             self._memory.download(self.handle_on(self._connection), offset_bytes, result.view(np.uint8))
         return result
 
+    def borrow(self, count: int) -> np.ndarray:
+        """Its first doubles, as from `read`. Large ones come sooner, but are valid only while the device is open."""
+        self._check_range(0, 8 * count)
+        with self._connection.exclusive("read a buffer"):
+            loan = self._memory.lend(self.handle_on(self._connection), 0, 8 * count)
+        return self.read(0, count) if loan is None else loan.view(np.float64)
+
     def copy_from(self, other: "DeviceBuffer") -> None:
         """Copy the whole of `other` to the start of this buffer, without leaving the device."""
         self.copy_range(other, 0, 0, other.nbytes)

@@ -1,7 +1,10 @@
 """A device's memory: allocation within its limits, and copies to and from the host."""
 
+import weakref
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -10,6 +13,17 @@ from pyxmc.backends.vulkan.runtime.connection import Connection, barrier_after_w
 from pyxmc.errors import BackendError
 
 STAGING_BYTES = 8 * 2**20
+LOAN_BYTES = 64 * 2**20
+_MOST_LOANS = 2  # one that the host is reading, and one that is arriving
+
+
+@dataclass
+class _Mapped:
+    """A buffer in the host's memory."""
+
+    handle: Handle
+    memory: Any
+    borrower: Callable[[], object] | None = None
 
 
 class Memory:
@@ -18,16 +32,10 @@ class Memory:
     def __init__(self, connection: Connection) -> None:
         self.connection = connection
         self.allocated_bytes = 0
-        mappable = vk.VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | vk.VK_MEMORY_PROPERTY_HOST_COHERENT_BIT
-        with connection.exclusive("allocate the staging buffer"), ExitStack() as cleanup:
-            # The host reads uncached memory many times more slowly.
-            self._staging, memory = self._create_buffer(
-                STAGING_BYTES, [mappable | vk.VK_MEMORY_PROPERTY_HOST_CACHED_BIT, mappable], cleanup
-            )
-            self._mapped = np.frombuffer(
-                vk.vkMapMemory(connection.handle, memory, 0, STAGING_BYTES, 0), np.uint8
-            )
-            connection.adopt(self, cleanup)
+        self._lendable: list[_Mapped] = []
+        with connection.exclusive("allocate the staging buffer"):
+            staging = self._map(STAGING_BYTES)
+        self._staging, self._mapped = staging.handle, np.frombuffer(staging.memory, np.uint8)
         self._region = vk.ffi.new("VkBufferCopy*")
         self._show_to_host = barrier_after_writes(vk.VK_PIPELINE_STAGE_HOST_BIT, vk.VK_ACCESS_HOST_READ_BIT)
 
@@ -72,6 +80,34 @@ class Memory:
             piece = target[start : start + STAGING_BYTES]
             self.copy(source, offset + start, self._staging, 0, piece.size, then=self._show_to_host)
             piece[:] = self._mapped[: piece.size]
+
+    def lend(self, source: Handle, offset: int, nbytes: int) -> np.ndarray | None:
+        """Bytes of `source`, in the memory that the device wrote them to. None if there is none to spare.
+
+        A download's second copy, into fresh pages, takes far longer than its first.
+        """
+        if not STAGING_BYTES < nbytes <= LOAN_BYTES:
+            return None
+        spare = next((m for m in self._lendable if m.borrower is None or m.borrower() is None), None)
+        if spare is None and len(self._lendable) < _MOST_LOANS:
+            with suppress(vk.VkErrorOutOfDeviceMemory, vk.VkErrorOutOfHostMemory):
+                self._lendable.append(spare := self._map(LOAN_BYTES))
+        if spare is None:
+            return None
+        self.copy(source, offset, spare.handle, 0, nbytes, then=self._show_to_host)
+        loan = np.frombuffer(spare.memory, np.uint8, nbytes)
+        spare.borrower = weakref.ref(loan)  # every view of it keeps it alive
+        return loan
+
+    def _map(self, nbytes: int) -> _Mapped:
+        mappable = vk.VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | vk.VK_MEMORY_PROPERTY_HOST_COHERENT_BIT
+        with ExitStack() as cleanup:
+            # The host reads uncached memory many times more slowly.
+            preferences = [mappable | vk.VK_MEMORY_PROPERTY_HOST_CACHED_BIT, mappable]
+            handle, memory = self._create_buffer(nbytes, preferences, cleanup)
+            mapped = _Mapped(handle, vk.vkMapMemory(self.connection.handle, memory, 0, nbytes, 0))
+            self.connection.adopt(self, cleanup)
+        return mapped
 
     def copy(
         self,

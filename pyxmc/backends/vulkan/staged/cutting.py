@@ -135,7 +135,9 @@ def _take_over_results(wide: WideLoop) -> Parallel:
     """Make `total` define the loop's results. Its terms are the loop's new ones, until it has a body."""
     for reduction in wide.loop.reductions:
         share = Value("given", (), ir.F64)
-        wide.total.reductions.append(Reduction(reduction.kind, share, reduction.result))
+        wide.total.reductions.append(
+            Reduction("max" if reduction.kind == "max" else "sum", share, reduction.result)
+        )
         reduction.result = share
     return wide.total
 

@@ -9,8 +9,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from pyxmc.backends.vulkan.fitting import iterations
+from pyxmc.backends.vulkan.lookahead import read_ahead
 from pyxmc.backends.vulkan.staged.cutting import WideLoop
-from pyxmc.backends.vulkan.staged.lookahead import read_ahead
 from pyxmc.backends.vulkan.staged.machine import Machine
 from pyxmc.loops import dataflow, ir
 from pyxmc.loops.ir import Buffer, Value

@@ -23,6 +23,7 @@ from pyxmc.backends.vulkan.staged.shaders import Rendered, Renderer, Staged
 from pyxmc.backends.vulkan.staged.sums import shorten_sums
 from pyxmc.graph import Function
 from pyxmc.loops import ir
+from pyxmc.loops.log_products import with_log_products
 from pyxmc.loops.storage import pack_data
 
 _PUSH = struct.Struct("4i")
@@ -46,7 +47,8 @@ class StagedProgram:
         lent: int = 0,
     ) -> None:
         self._device, self._info, self._machine, self._stage = device, info, machine, stage
-        self._function = shorten_sums(prepare_for_gpu(function, cooperative=False), machine.tuning)
+        function = shorten_sums(prepare_for_gpu(function, cooperative=False), machine.tuning)
+        self._function = with_log_products(function, machine.target.fewest_rows_to_multiply)
         key = cache_key("vulkan staged", role, repr(machine), graph.listing(self._function))
         entry = cached(key, lambda: self._build(given))
         self._facts, needs = entry.metadata, Needs(**entry.metadata["needs"])

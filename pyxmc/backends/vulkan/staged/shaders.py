@@ -14,7 +14,7 @@ from pyxmc.backends.vulkan.staged.carrying import WORK, carry_values, keep_share
 from pyxmc.backends.vulkan.staged.cutting import cut
 from pyxmc.backends.vulkan.staged.grid import Grid, deal
 from pyxmc.backends.vulkan.staged.machine import Machine
-from pyxmc.backends.vulkan.staged.writers import Memory, NarrowWriter, StageWriter, WideWriter
+from pyxmc.backends.vulkan.staged.writers import Memory, StageWriter, WideWriter
 from pyxmc.backends.vulkan.writer import routine_text
 from pyxmc.loops import dataflow, ir
 from pyxmc.loops.ir import Block, Buffer, Value
@@ -114,7 +114,7 @@ class Renderer:
         for buffer in placement.scratch:
             buffer.region = WORK
         self._add_work(body, 1)
-        writer = NarrowWriter(target, body, placement, self._memory, self._machine)
+        writer = StageWriter(target, body, placement, self._memory, self._machine)
         writer.names[TICKS] = "dispatch.ticks"
         writer.program(body, Value("constant", (), ir.BOOL, True), read_later=self.banks.addresses)
         return Rendered(
@@ -147,7 +147,10 @@ class Renderer:
     def _framed(self, writer: StageWriter, shared_size: int, defines: Mapping[str, object]) -> str:
         defines = {**defines, "CUT_SHORT": writer.in_bank(self._cut_short, "0", True)}
         target = writer.target
-        declarations = [declaration(region, binding, target) for region, binding in writer.bindings.items()]
+        declarations = [
+            declaration(region, binding, region in writer.coherent)
+            for region, binding in writer.bindings.items()
+        ]
         declarations += [f"shared double nearby[{shared_size}];"] * bool(shared_size)
         routines = [routine_text(routine, writer.routines, target) for routine in writer.routines]
         parts = {"declarations": declarations, "program": [*routines, *writer.lines]}

@@ -10,15 +10,11 @@ from pyxmc.backends.vulkan.placement import Placement
 from pyxmc.backends.vulkan.renderer import name_routines
 from pyxmc.backends.vulkan.staged.banks import Banks
 from pyxmc.backends.vulkan.staged.grid import Grid
-from pyxmc.backends.vulkan.staged.lookahead import read_ahead
 from pyxmc.backends.vulkan.staged.machine import Machine
 from pyxmc.backends.vulkan.target import Target
-from pyxmc.backends.vulkan.writer import Writer, inlined_size
+from pyxmc.backends.vulkan.writer import Writer
 from pyxmc.loops import dataflow, ir
 from pyxmc.loops.ir import Buffer, Value
-
-_MOST_READ_AHEAD = 24  # doubles, each of which holds two registers while it waits
-_LONGEST_REPEATED_BODY = 200  # statements
 
 
 @dataclass(frozen=True)
@@ -44,7 +40,7 @@ class StageWriter(Writer):
         if self.memory.banks.address(buffer) is not None:
             return self.in_bank(buffer, self.use(index), buffer in self._written)
         if buffer.region is not None:
-            self.bindings[buffer.region] = self.memory.bindings[buffer.region]
+            self.bindings[self.view(buffer.region, buffer)] = self.memory.bindings[buffer.region]
         return super().element(buffer, index)
 
     def in_bank(self, buffer: Buffer, index: str, written: bool) -> str:
@@ -53,37 +49,9 @@ class StageWriter(Writer):
         assert address is not None
         type = buffer.region.type if buffer.region else ir.F64
         name = "work" if written else "numbers" if type is ir.F64 else "indices"
-        view = ir.Region(f"{name}{address.bank}", writable=written, type=type)
+        view = self.view(ir.Region(f"{name}{address.bank}", writable=written, type=type), buffer)
         self.bindings[view] = self.memory.first_bank + address.bank
         return f"{view.name}_[{address.element(index)}]"
-
-
-class NarrowWriter(StageWriter):
-    def _spread(self, loop: ir.Parallel) -> Iterator[ir.Block]:
-        """A thread reads for several of its iterations, and only then computes them."""
-        leading, extent = read_ahead(loop), loop.extent.number or 0
-        early, late = loop.body[:leading], loop.body[leading:]
-        reads = sum(1 for _ in dataflow.accesses(early))
-        count = min(
-            self.machine.tuning.elements_at_once,
-            -(-extent // self.target.threads),
-            _MOST_READ_AHEAD // reads if reads and inlined_size(loop.body) <= _LONGEST_REPEATED_BODY else 1,
-        )
-        if count < 2:
-            yield from super()._spread(loop)
-            return
-        names = {value: self.name(value) for value in (loop.index, *early)}
-        self._in_spread_loop = True
-        with self.braces(f"for (int first = lane; first < {extent}; first += {count} * THREADS)"):
-            for turn in range(count):
-                self.names.update({value: f"{name}_{turn}" for value, name in names.items()})
-                self.line(f"int {self.names[loop.index]} = min(first + {turn} * THREADS, {extent - 1});")
-                self.block(early)
-            for turn in range(count):
-                self.names.update({value: f"{name}_{turn}" for value, name in names.items()})
-                with self.braces(f"if (first + {turn} * THREADS < {extent})"):
-                    yield late
-        self._in_spread_loop = False
 
 
 class WideWriter(StageWriter):
@@ -102,6 +70,7 @@ class WideWriter(StageWriter):
                     self.block(prelude)
                     self.begin_reductions(self._grid.loop)
                     self._block_of_rows()
+                    self.end_reductions(self._grid.loop)
                     self._leave_shares()
                 first = stop
 
@@ -121,9 +90,9 @@ class WideWriter(StageWriter):
                     self.line(
                         f"{self._in_tile(column, 'row')} = {self.in_bank(buffer, f'{offset} + row', False)};"
                     )
-            self.line("synchronise();")
+            self.line("barrier();")
             self._rows("stop")
-            self.line("synchronise();")
+            self.line("barrier();")
 
     def _rows(self, stop: str) -> None:
         loop = self._grid.loop
@@ -155,13 +124,15 @@ class WideWriter(StageWriter):
         """Reduce over the threads of each chain, in a tree of fixed shape."""
         grid, threads = self._grid, self.target.threads
         at_once = min(self.machine.tuning.sums_at_once, (self.target.shared_bytes - 8) // (8 * threads))
-        for kind in ("sum", "max"):
-            chosen = [(k, part) for k, part in enumerate(grid.loop.reductions) if part.kind == kind]
+        for largest in (False, True):
+            chosen = [
+                (k, part) for k, part in enumerate(grid.loop.reductions) if (part.kind == "max") == largest
+            ]
             for batch in batched(chosen, at_once):
                 self.shared_size = max(self.shared_size, len(batch) * threads)
                 for slot, (_, reduction) in enumerate(batch):
                     self.line(f"nearby[{slot * threads} + thread] = {self.use(reduction.result)};")
-                self.line(f"fold({len(batch)}, {str(kind == 'max').lower()});")
+                self.line(f"fold({len(batch)}, {str(largest).lower()});")
                 with self.braces("if (awake && lane == 0)"):
                     for slot, (k, _) in enumerate(batch):
                         share = self.in_bank(grid.shares, f"{k * grid.blocks} + block", True)

@@ -100,3 +100,14 @@ def test_a_buffer_too_large_for_the_memory_left_is_refused_with_both_sizes(devic
         device.allocate(500)
     held.free()
     assert device.allocate(500).nbytes == 500
+
+
+def test_a_borrowed_array_is_not_overwritten_while_any_view_of_it_lives(device):
+    count = STAGING_BYTES // 8 + 1
+    buffer, views = device.allocate(8 * count), []
+    for turn in range(5):
+        buffer.write(np.full(count, float(turn)))
+        views.append(buffer.borrow(count)[-3:])
+    assert [view.tolist() for view in views] == [[turn] * 3 for turn in range(5)]
+    address = views.pop(0).ctypes.data
+    assert buffer.borrow(count)[-3:].ctypes.data == address

@@ -1,7 +1,7 @@
 """Moves a loop's reads to its start.
 
-Between dispatches a chain's vectors are in the device's memory. A driver keeps the order of coherent accesses, so
-a thread would wait for each read in turn, and would read back what it has just written.
+A driver keeps the order of accesses to memory that threads share, so a thread would wait for each read in turn,
+and would read back what it has just written.
 """
 
 from __future__ import annotations
@@ -17,14 +17,18 @@ def _place(index: Value) -> _Place:
     return offset, frozenset(terms.items())
 
 
-def read_ahead(loop: ir.Parallel) -> int:
-    """Reorder the body, and return how many of its first statements only find addresses and read."""
+def read_ahead(loop: ir.Parallel | ir.For) -> int:
+    """Reorder the body, and return how many of its first statements only find addresses and read.
+
+    Those may run before earlier iterations have ended.
+    """
     if any(ir.blocks_of(statement) for statement in loop.body):
         return 0
     early: Block = []
     late: Block = []
     waiting: set[ir.Statement] = set()
-    written: set[Buffer] = set()
+    serial = isinstance(loop, ir.For)
+    written = {access.buffer for access in dataflow.accesses(loop.body) if serial and access.writes}
     known: dict[Buffer, dict[_Place, Value]] = {}
     copies: dict[Value, Value] = {}
     for statement in loop.body:
@@ -50,6 +54,6 @@ def read_ahead(loop: ir.Parallel) -> int:
             late.append(statement)
             waiting.add(statement)
     loop.body = early + late
-    for reduction in loop.reductions:
+    for reduction in loop.reductions if isinstance(loop, ir.Parallel) else ():
         reduction.value = copies.get(reduction.value, reduction.value)
     return len(early)
