@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Container, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -56,7 +56,9 @@ class RowFunction:
             for first in range(0, count, self._size):
                 size = min(self._size, count - first)
                 for node, table in zip(self._varying, tables, strict=True):
-                    chunk = values[node] = np.empty((node.size, self._size))
+                    # NumPy's inner loops follow the memory, so the longer axis is the contiguous one.
+                    order: Literal["C", "F"] = "F" if node.size > self._size else "C"
+                    chunk = values[node] = np.empty((node.size, self._size), order=order)
                     chunk[:, :size] = table[first : first + size].T
                     chunk[:, size:] = chunk[:, :1]
                 for node, evaluate, args in self._steps:
@@ -84,7 +86,13 @@ def _rule(node: Node, moving: Container[Node], size: int) -> tuple[Callable[...,
 
 
 def _concatenate(size: int, axis: int, *parts: np.ndarray) -> np.ndarray:
-    return np.concatenate([part if part.shape[-1] == size else part.repeat(size, -1) for part in parts], axis)
+    shape = [*parts[0].shape[:-1], size]
+    shape[axis] = sum(part.shape[axis] for part in parts)
+    joined = np.empty(shape, np.result_type(*parts), "F" if shape[axis] > size else "C")
+    whole = [
+        part if part.shape[-1] == size else np.broadcast_to(part, (*part.shape[:-1], size)) for part in parts
+    ]
+    return np.concatenate(whole, axis, out=joined)
 
 
 def _batched(node: Node, moving: Container[Node], size: int) -> tuple[Callable[..., Any], Sequence[Node]]:

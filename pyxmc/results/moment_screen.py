@@ -10,7 +10,7 @@ _LARGEST_SKEWNESS = 0.7
 _KURTOSIS = (2.2, 5.0)
 _MEAN_DEVIATION = (0.73, 0.85)  # in standard deviations; a normal's is 0.80
 _RHAT_MARGIN = 0.004
-_FOLDED_MARGIN = 0.0055  # a chain that is stuck at the median has lower scores than roots show
+FOLDED_MARGIN = 0.0055  # a chain that is stuck at the median has lower scores than roots show
 # Means of batches that are 2.5 times the longest allowed autocorrelation time see about 80% of it, give or take 11%.
 _BATCH_LENGTH = 2.5
 _ESS_MARGIN = 2.0
@@ -27,17 +27,22 @@ def plainly_healthy(halves: np.ndarray, max_rhat: float, min_ess: float) -> np.n
     if batches * count < _FEWEST_BATCHES:
         return np.zeros(scalars, bool)
     with np.errstate(all="ignore"):
-        rows = halves.reshape(scalars, size)
-        z, square, normal = _standardised(rows)
-        if (others := np.flatnonzero(~normal)).size:
-            z[others], square[others], normal[others] = _standardised(_straightened(rows[others], z[others]))
-        z = z.reshape(halves.shape)
+        z, folded, normal = nearly_scores(halves)
         means = _sums(z[:, :, : batches * batch].reshape(scalars, count, batches, batch)) / batch
         time = batch * _longest_time(means)
-        # The root of a half-normal is close to normal, so this stands for the scores of the folded draws.
-        folded = np.sqrt(np.sqrt(square, out=square), out=square).reshape(halves.shape)
-        rhat = np.maximum(_rhat(z) + _RHAT_MARGIN, _rhat(folded) + _FOLDED_MARGIN)
+        rhat = np.maximum(_rhat(z) + _RHAT_MARGIN, _rhat(folded) + FOLDED_MARGIN)
         return normal & (rhat < max_rhat) & (time * min_ess * _ESS_MARGIN < size)
+
+
+def nearly_scores(draws: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Stand-ins for the normal scores of each `draws[i]` and of its folded draws, and whether they may be used."""
+    rows = draws.reshape(len(draws), -1)
+    z, square, normal = _standardised(rows)
+    if (others := np.flatnonzero(~normal)).size:
+        z[others], square[others], normal[others] = _standardised(_straightened(rows[others], z[others]))
+    # The root of a half-normal is close to normal.
+    folded = np.sqrt(np.sqrt(square, out=square), out=square)
+    return z.reshape(draws.shape), folded.reshape(draws.shape), normal
 
 
 def _longest_time(means: np.ndarray) -> np.ndarray:

@@ -68,7 +68,7 @@ class FusedChains(DeviceState):
         self.source = self._shader.source
 
     def run(self) -> bool:
-        self._send_settings()
+        self._before_running()
         if self._saved is not None:
             self._saved.copy_from(self._state)
         start = time.perf_counter()

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from pyxmc.backends.protocol import ChainPlan
+from pyxmc.backends.vulkan.mirror import Mirror
 from pyxmc.backends.vulkan.runtime import DeviceBuffer
 from pyxmc.loops import ir
 from pyxmc.loops.kernel_lowering import SETTINGS
@@ -40,15 +41,23 @@ class DeviceState:
     ) -> None:
         self._plan, self._block = plan, block
         self._state, self._shared, self._trace = state, shared, trace
+        self._mirror = Mirror(state, (plan.chains, block))
         self._offsets, _ = offsets_of(plan.kernel.chain, plan.sizes)
         self._settings = HostRecords(plan.kernel.settings, plan.sizes, 1)
         self._stale = 0  # elements at the start of the settings that the device has not seen
         self._width = plan.kernel.trace_prefix + plan.sizes["dim"]
 
-    def _send_settings(self) -> None:
+    def _before_running(self) -> None:
+        """Send what the host has changed, and forget what the device is about to."""
         if self._stale:
             self._shared.write(self._settings.memory[0, : self._stale])
             self._stale = 0
+        self._mirror.hand_over()
+        if self._rows_to_come():
+            self._trace.expect_borrowing()
+
+    def _rows_to_come(self) -> bool:
+        return "warming_up" in self._settings.offsets and not self._settings.field("warming_up").any()
 
     def configure(self, **settings: Any) -> None:
         for name, value in settings.items():
@@ -63,23 +72,20 @@ class DeviceState:
         stop = start + math.prod(shape)
         return shape, first, -(-stop // self._block), slice(start, stop)
 
-    def _download(self, first: int, count: int) -> np.ndarray:
-        chains, stride = self._plan.chains, self._plan.chains * self._block
-        blocks = self._state.read(8 * first * stride, count * stride).reshape(count, chains, self._block)
-        return np.array(blocks.transpose(1, 0, 2), order="C").reshape(chains, -1)
-
     def read(self, field: str) -> np.ndarray:
         shape, first, count, place = self._span(field)
-        return np.ascontiguousarray(self._download(first, count)[:, place]).reshape(-1, *shape)
+        rows = self._mirror.blocks(first, count).transpose(1, 0, 2).reshape(self._plan.chains, -1)
+        return np.array(rows[:, place], order="C").reshape(-1, *shape)
 
     def write(self, **fields: Any) -> None:
-        chains = self._plan.chains
+        chains, block = self._plan.chains, self._block
         for field, value in fields.items():
             shape, first, count, place = self._span(field)
-            rows = self._download(first, count) if self._block > 1 else np.empty((chains, count))
+            whole = place.stop - place.start == count * block
+            blocks = self._mirror.blocks(first, count, changing=True, fetched=not whole)
+            rows = blocks.transpose(1, 0, 2).reshape(chains, -1)
             rows[:, place] = np.broadcast_to(value, (chains, *shape)).reshape(chains, -1)
-            blocks = np.ascontiguousarray(rows.reshape(chains, count, self._block).transpose(1, 0, 2))
-            self._state.write(blocks, 8 * first * chains * self._block)
+            blocks[...] = rows.reshape(chains, count, block).transpose(1, 0, 2)
 
     def trace(self, rows: int) -> np.ndarray:
         shape = (rows, self._plan.chains, self._width)

@@ -18,7 +18,7 @@ from pyxmc.loops import dataflow, ir, scalars
 from pyxmc.loops.ir import F64, Buffer, Value
 
 _ZERO = Value("constant", (), ir.INT, 0)
-_MOST_READ_AHEAD = 24  # doubles, each of which holds two registers while it waits
+_MOST_READ_AHEAD = 36  # doubles, each of which holds two registers while it waits
 _LONGEST_REPEATED_BODY = 200  # statements
 _LONGEST_PRODUCT = 1000  # factors of at most 2, which cannot overflow
 
@@ -182,22 +182,31 @@ class Writer:
         """A thread reads for up to `most` of its iterations, and only then computes them."""
         counter, stop = (loop.counter, loop.stop) if isinstance(loop, ir.For) else (loop.index, loop.extent)
         leading = read_ahead(loop)
-        early, late = loop.body[:leading], loop.body[leading:]
+        early = loop.body[:leading]
         reads = sum(1 for _ in dataflow.accesses(early))
         small = reads and inlined_size(loop.body) <= _LONGEST_REPEATED_BODY
         count = min(most, _MOST_READ_AHEAD // reads, (stop.number or 0) // step) if small else 1
-        done, names = 0, {value: self.name(value) for value in (counter, *early)}
+        # The rows of a parallel loop go through its arithmetic together too, so that their latencies overlap.
+        plain = isinstance(loop, ir.Parallel) and not any(dataflow.variables(loop.body))
+        together = loop.body if plain else early
+        done, names = (
+            0,
+            {value: self.name(value) for value in (counter, *together) if isinstance(value, Value)},
+        )
         if count > 1:
             done, first = stop.number - stop.number % (count * step), f"{names[counter]}_first"
+            turns = [{value: f"{name}_{turn}" for value, name in names.items()} for turn in range(count)]
             with self.braces(f"for (int {first} = {lane}; {first} < {done}; {first} += {count * step})"):
-                for turn in range(count):
-                    self.names.update({value: f"{name}_{turn}" for value, name in names.items()})
-                    self.line(f"int {self.names[counter]} = {first} + {turn * step};")
-                    self.block(early)
-                for turn in range(count):
-                    self.names.update({value: f"{name}_{turn}" for value, name in names.items()})
+                for turn, renamed in enumerate(turns):
+                    self.line(f"int {renamed[counter]} = {first} + {turn * step};")
+                for statement in together:
+                    for renamed in turns:
+                        self.names.update(renamed)
+                        self.block([statement])
+                for renamed in turns:
+                    self.names.update(renamed)
                     with self.braces(""):
-                        yield late
+                        yield loop.body[len(together) :]
             self.names.update(names)
         name, end = names[counter], self.use(stop)
         if stop.number is not None and done < stop.number <= done + step:

@@ -3,6 +3,7 @@
 import itertools
 import operator
 from contextlib import ExitStack
+from functools import partial
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -41,9 +42,19 @@ class DeviceBuffer:
         """A new array of the `count` elements that start at `offset_bytes`."""
         self._check_range(offset_bytes, int(count) * np.dtype(dtype).itemsize)
         result = np.empty(count, dtype)
-        with self._connection.exclusive("read a buffer"):
-            self._memory.download(self.handle_on(self._connection), offset_bytes, result.view(np.uint8))
+        self.read_into(result, offset_bytes)
         return result
+
+    def read_into(self, array: np.ndarray, offset_bytes: int) -> None:
+        """Fill an array that is contiguous in C order."""
+        self._check_range(offset_bytes, array.nbytes)
+        with self._connection.exclusive("read a buffer"):
+            target = array.reshape(-1).view(np.uint8)
+            self._memory.download(self.handle_on(self._connection), offset_bytes, target)
+
+    def expect_borrowing(self) -> None:
+        """Prepare for `borrow` while the device runs its next commands."""
+        self._connection.meanwhile = partial(self._memory.spare_for, self.nbytes)
 
     def borrow(self, count: int) -> np.ndarray:
         """Its first doubles, as from `read`. Large ones come sooner, but are valid only while the device is open."""

@@ -24,6 +24,7 @@ class Connection:
     def __init__(self, physical: PhysicalDevice) -> None:
         self.physical = physical
         self.failure: str | None = None
+        self.meanwhile: Callable[[], object] | None = None  # to do while the next submission runs
         self._failure_type = BackendError
         self._closed = False
         self._interrupted = False
@@ -77,6 +78,9 @@ class Connection:
         self._interrupted = True
         try:
             check(lib.vkQueueSubmit(self._queue, 1, submission, self._fence[0]))
+            if (work := self.meanwhile) is not None:
+                self.meanwhile = None
+                work()
             check(lib.vkWaitForFences(self.handle, 1, self._fence, True, _FOREVER))
             check(lib.vkResetFences(self.handle, 1, self._fence))
         except BaseException:

@@ -86,18 +86,23 @@ class Memory:
 
         A download's second copy, into fresh pages, takes far longer than its first.
         """
-        if not STAGING_BYTES < nbytes <= LOAN_BYTES:
-            return None
-        spare = next((m for m in self._lendable if m.borrower is None or m.borrower() is None), None)
-        if spare is None and len(self._lendable) < _MOST_LOANS:
-            with suppress(vk.VkErrorOutOfDeviceMemory, vk.VkErrorOutOfHostMemory):
-                self._lendable.append(spare := self._map(LOAN_BYTES))
+        spare = self.spare_for(nbytes)
         if spare is None:
             return None
         self.copy(source, offset, spare.handle, 0, nbytes, then=self._show_to_host)
         loan = np.frombuffer(spare.memory, np.uint8, nbytes)
         spare.borrower = weakref.ref(loan)  # every view of it keeps it alive
         return loan
+
+    def spare_for(self, nbytes: int) -> _Mapped | None:
+        """Memory to lend. Pinning it takes tens of milliseconds, so it is kept for later runs."""
+        if not STAGING_BYTES < nbytes <= LOAN_BYTES:
+            return None
+        spare = next((m for m in self._lendable if m.borrower is None or m.borrower() is None), None)
+        if spare is None and len(self._lendable) < _MOST_LOANS:
+            with suppress(vk.VkErrorOutOfDeviceMemory, vk.VkErrorOutOfHostMemory):
+                self._lendable.append(spare := self._map(LOAN_BYTES))
+        return spare
 
     def _map(self, nbytes: int) -> _Mapped:
         mappable = vk.VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | vk.VK_MEMORY_PROPERTY_HOST_COHERENT_BIT

@@ -52,7 +52,7 @@ class StagedChains(DeviceState):
         self._ticks, self._dispatches = 1, 0
 
     def run(self) -> bool:
-        self._send_settings()
+        self._before_running()
         ticks, program = self._ticks, self._program
         if ticks not in self._recordings:
             tick = [(number, 1) for number in range(program.stages)]
