@@ -23,7 +23,7 @@ bool all_lanes(bool flag) {
     return tree_reduce(flag ? 0.0lf : 1.0lf, false) == 0.0lf;
 }
 
-#if SUBGROUP_ARITHMETIC
+#if MOST_SUBGROUPS > 1
 
 // Several sums share two barriers: offer each, wait, collect each, wait.
 // A driver may use subgroups narrower than it reports, so there is room for the narrowest.
@@ -51,7 +51,7 @@ double collect_sum(int slot) {
 
 // The places of subgroups that do not exist stay zero.
 void prepare_reductions() {
-#if SUBGROUP_ARITHMETIC
+#if MOST_SUBGROUPS > 1
     for (int k = lane; k < SUMS_AT_ONCE * MOST_SUBGROUPS; k += THREADS) partial_sums[k] = 0.0lf;
     barrier();
 #endif

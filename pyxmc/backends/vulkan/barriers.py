@@ -41,7 +41,7 @@ class Barriers:
         self._placement, self._target = placement, target
         touched = list(dataflow.accesses(body))
         stored, loaded = ({a.buffer for a in touched if a.writes is writes} for writes in (True, False))
-        self._contended = (stored & loaded.union(read_later)) - placement.private
+        self._contended = (stored & loaded.union(read_later)) - placement.private - placement.owned
         self._seen: set[_Access] = set()
         self._block(body, frozenset())
         every = self._on_device(frozenset(self._seen))

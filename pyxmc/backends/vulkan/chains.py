@@ -38,9 +38,10 @@ def _generate(plan: ChainPlan, target: Target, function: Function) -> Generated:
 
     # Temporaries end up in registers or in the workgroup's memory, if they fit there.
     vectors = sum(len(field.axes) == 1 for field in fields_of(plan.kernel.chain).values())
-    local = (
-        8 * vectors * dim < 0.7 * target.shared_bytes if target.cooperative else dim <= LARGEST_PRIVATE // 2
-    )
+    if target.cooperative:
+        local = dim <= target.threads or vectors * dim < 0.7 * target.shared_room
+    else:
+        local = dim <= LARGEST_PRIVATE // 2
     ticks = b.given(ir.INT)
     body, finished = KernelLowering(b, plan.kernel, plan.sizes, local_vectors=local).run(density, ticks)
     program = ir.Program((CHAIN, SETTINGS, TRACE, *DATA_REGIONS), body, finished)

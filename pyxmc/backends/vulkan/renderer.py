@@ -12,6 +12,9 @@ from pyxmc.backends.vulkan.writer import Writer, logarithm, routine_text
 from pyxmc.loops import ir
 from pyxmc.loops.lifetimes import reuse_temporaries
 
+# Without it, what threads pass to each other through the device's memory must go round the nearest cache.
+_MEMORY_MODEL = "#extension GL_KHR_memory_scope_semantics : require\n#pragma use_vulkan_memory_model\n"
+
 
 def render(
     program: ir.Program, target: Target, blocks: Mapping[ir.Region, int], ticks: ir.Value | None = None
@@ -22,7 +25,7 @@ def render(
     """
     if target.cooperative:
         reuse_temporaries(program.body, LARGEST_PRIVATE + 1)
-    placement = place(program.body, target.cooperative, target.shared_room)
+    placement = place(program.body, target)
     routines = name_routines(program.body)
     blocks = {ir.SCRATCH: max(placement.scratch_size, 1) if target.cooperative else 1, **blocks}
 
@@ -53,6 +56,7 @@ def framed(name: str, target: Target, parts: Mapping[str, list[str]], more: Mapp
         "MOST_SUBGROUPS": target.most_subgroups,
         "SUM_OF_SUBGROUPS": f"SUM_{target.most_subgroups}",
         "SUMS_AT_ONCE": SUMS_AT_ONCE,
+        "COHERENT": "workgroupcoherent" if target.memory_model else "coherent",
         **more,
     }
     frame = read_shader(name)
@@ -61,10 +65,10 @@ def framed(name: str, target: Target, parts: Mapping[str, list[str]], more: Mapp
     for part, lines in parts.items():
         frame = frame.replace(f'#include "{part}"', "\n".join(lines))
     header = "".join(f"#define {name} {value}\n" for name, value in defines.items())
-    return f"#version 450\n{target.float_controls}{header}{frame}"
+    return f"#version 450\n{_MEMORY_MODEL * target.memory_model}{target.float_controls}{header}{frame}"
 
 
 def declaration(region: ir.Region, binding: int, coherent: bool) -> str:
-    access = "coherent " * coherent if region.writable else "readonly "
+    access = "COHERENT " * coherent if region.writable else "readonly "
     block = f"Block_{region.name} {{ {TYPES[region.type]} {region.name}_[]; }}"
     return f"layout(std430, binding = {binding}) restrict {access}buffer {block};"

@@ -16,10 +16,10 @@ LAYOUTS = ("thread", "workgroup", "staged")
 SUMS_AT_ONCE = 32  # that a workgroup adds up between two barriers
 
 _NVIDIA_WARP = 32
-_MOST_SHARED_BYTES = 32 * 1024  # more would leave room for too few workgroups on a multiprocessor
 _MOST_SUBGROUPS = 32  # that shaders/reductions.glsl can add
 _UNROLL_LIMIT = 1600
-_THREADS_TO_FILL_A_GPU = 2**16
+_THREADS_A_MULTIPROCESSOR = 256  # whose registers it can hold, for the sampler's needs
+_MOST_WORKGROUPS_A_MULTIPROCESSOR = 16
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,7 @@ class Target:
     shared_bytes: int
     float_controls: str
     unroll_limit: int  # statements. Unrolled, a private array can live in registers.
+    memory_model: bool
     rows_at_once: int  # of a long parallel loop, that a thread reads before it waits for any
     steps_at_once: int  # the same, of a scan
 
@@ -59,7 +60,8 @@ class Target:
         return (self.shared_bytes - self.shared_bytes_with(0)) // 8
 
     def shared_bytes_with(self, temporaries: int) -> int:
-        return 8 * (temporaries + self.threads + SUMS_AT_ONCE * self.most_subgroups) * self.cooperative
+        sums = SUMS_AT_ONCE * self.most_subgroups * (self.most_subgroups > 1)
+        return 8 * (temporaries + self.threads + sums) * self.cooperative
 
     def for_loops_of(self, longest: int) -> Target:
         """With no more threads than a loop of this length can use."""
@@ -81,16 +83,21 @@ def suits_stages(info: DeviceInfo, function: Function, chains: int, tuning: Tuni
 def choose_layout(
     info: DeviceInfo, function: Function, chains: int, layout: str | None, tuning: Tuning
 ) -> str:
-    """Short of stages, a workgroup for each chain if its loops are long, and chains alone leave the GPU idle."""
+    """The one that is expected to be quickest, unless `layout` names one."""
     if layout is not None:
         if layout not in LAYOUTS:
             raise BackendError(f"layout is {layout!r}. Choose one of {', '.join(map(repr, LAYOUTS))}.")
         return layout
     if suits_stages(info, function, chains, tuning):
         return "staged"
-    # A software driver gains nothing from sharing a loop, except that each thread counts fewer iterations.
-    least = 2048 if info.software else 48 if chains < 2048 else 512
-    return "workgroup" if _longest_axis(function) >= least else "thread"
+    longest = _longest_axis(function)
+    if info.software:  # it gains nothing from sharing a loop, except that each thread counts fewer iterations
+        return "workgroup" if longest >= 2048 else "thread"
+    # Threads of a subgroup that are at different points of their trees take turns, so a chain has a subgroup to
+    # itself until there are so many chains that the threads which this leaves idle cost more.
+    mostly_serial = 2 * parallel_operation_count(function) < operation_count(function)
+    crowded = chains >= tuning.chains_an_element * (1 if mostly_serial and longest < 512 else longest)
+    return "thread" if crowded else "workgroup"
 
 
 def fused_target(info: DeviceInfo, function: Function, chains: int, layout: str, tuning: Tuning) -> Target:
@@ -114,23 +121,29 @@ def staged_target(info: DeviceInfo, chains: int, tuning: Tuning) -> Target:
 
 
 def _target(info: DeviceInfo, layout: str, chains: int, most_threads: int, tuning: Tuning) -> Target:
+    nvidia = "nvidia" in info.driver.lower()
     # Only Intel's subgroups vary from shader to shader, and they are at least 8 wide.
-    narrowest = min(info.subgroup_size, _NVIDIA_WARP if "nvidia" in info.driver.lower() else 8)
+    narrowest = min(info.subgroup_size, _NVIDIA_WARP if nvidia else 8)
     narrowest = narrowest if info.subgroup_arithmetic and narrowest >= 8 else 0
     threads, most = (
         _NVIDIA_WARP,
         min(most_threads, info.max_workgroup_size, _MOST_SUBGROUPS * (narrowest or 8)),
     )
-    while threads * 2 <= most and threads * chains < _THREADS_TO_FILL_A_GPU:
+    # A multiprocessor shares out its memory, and a chain that gets none waits until another has finished.
+    neighbours = 1 << ((chains - 1) // tuning.multiprocessors).bit_length()
+    while threads * 2 <= most and threads * neighbours < _THREADS_A_MULTIPROCESSOR * (
+        2 if layout == "staged" else 1
+    ):
         threads *= 2
     return Target(
         layout,
         threads,
         narrowest,
-        min(info.max_shared_bytes, _MOST_SHARED_BYTES),
+        min(info.max_shared_bytes, tuning.shared_bytes) // min(neighbours, _MOST_WORKGROUPS_A_MULTIPROCESSOR),
         float_controls(info),
         0 if info.software else _UNROLL_LIMIT,  # lavapipe's compile time grows with the square of the code
-        tuning.rows_at_once if layout == "staged" else tuning.fused_rows_at_once,
+        info.memory_model and nvidia,  # Mesa puts a barrier at every access, and lavapipe then goes wrong
+        1 if info.software else tuning.rows_at_once,
         tuning.steps_at_once,
     )
 

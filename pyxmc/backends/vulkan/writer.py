@@ -7,19 +7,18 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 
+from pyxmc.backends.vulkan import looping
 from pyxmc.backends.vulkan.barriers import Barriers
 from pyxmc.backends.vulkan.expressions import TYPES, constant, expression
-from pyxmc.backends.vulkan.lookahead import read_ahead
-from pyxmc.backends.vulkan.placement import LONGEST_REPEATED, Placement
+from pyxmc.backends.vulkan.placement import Placement
 from pyxmc.backends.vulkan.runtime import read_shader
 from pyxmc.backends.vulkan.target import SUMS_AT_ONCE, Target
 from pyxmc.graph import ops
-from pyxmc.loops import dataflow, ir, scalars
+from pyxmc.loops import ir, scalars
 from pyxmc.loops.ir import F64, Buffer, Value
 
 _ZERO = Value("constant", (), ir.INT, 0)
-_MOST_READ_AHEAD = 36  # doubles, each of which holds two registers while it waits
-_LONGEST_REPEATED_BODY = 200  # statements
+_ROWS_TO_PAY = 6  # of a thread, for each further one that it takes at once. The rest are taken singly.
 _LONGEST_PRODUCT = 1000  # factors of at most 2, which cannot overflow
 
 
@@ -37,12 +36,6 @@ def routine_text(routine: ir.Routine, routines: Mapping[ir.Routine, str], target
         writer.block(routine.body)
         writer.line(f"return {writer.use(routine.result)};")
     return "\n".join(writer.lines)
-
-
-def inlined_size(block: ir.Block) -> int:
-    """Its statements once a driver has inlined every call, as all of them do."""
-    calls = [part.detail for part in ir.walk(block) if isinstance(part, Value) and part.op == "call"]
-    return sum(1 for _ in ir.walk(block)) + sum(inlined_size(routine.body) for routine in calls)
 
 
 class Writer:
@@ -93,6 +86,8 @@ class Writer:
     def element(self, buffer: Buffer, index: Value) -> str:
         if buffer in self.placement.private:
             return f"{self.name(buffer)}[{self.use(index)}]"
+        if buffer in self.placement.owned:
+            return self.name(buffer)
         if buffer in self.placement.shared:
             return f"nearby[{self.placement.shared[buffer]} + {self.use(index)}]"
         region = buffer.region or ir.SCRATCH
@@ -115,6 +110,8 @@ class Writer:
             for buffer in ir.temporaries(body):
                 if buffer in self.placement.private:
                     self.line(f"double {self.name(buffer)}[{max(buffer.size, 1)}];")
+                elif buffer in self.placement.owned:
+                    self.line(f"double {self.name(buffer)} = 0.0lf;")
             self.block(body)
             self.line(f"return {self.use(result)};")
 
@@ -161,75 +158,24 @@ class Writer:
         element, operator = self.element(store.buffer, store.index), "+=" if store.accumulate else "="
         self.line(f"{'' if by_all else 'if (lane == 0) '}{element} {operator} {self.use(store.value)};")
 
-    def _counted(self, counter: Value, start: Value, stop: Value, body: ir.Block) -> Iterator[ir.Block]:
-        """Open the loop's braces, once or for each iteration, and yield what belongs in them.
-
-        Short loops are unrolled here and never by the driver: Mesa's time for that grows with the square.
-        """
-        name, short = self.name(counter), stop.number is not None and stop.number <= 2 * LONGEST_REPEATED
-        straight = short and not any(ir.blocks_of(part) for part in body)
-        if straight and start.number == 0 and stop.number * inlined_size(body) <= self.target.unroll_limit:
-            for iteration in range(stop.number):
-                with self.braces(""):
-                    self.line(f"const int {name} = {iteration};")
-                    yield body
-        else:
-            head = f"for (int {name} = {self.use(start)}; {name} < {self.use(stop)}; {name}++)"
-            with self.braces("[[dont_unroll]] " * short + head):
-                yield body
-
-    def _in_turns(self, loop: ir.Parallel | ir.For, most: int, lane: str, step: int) -> Iterator[ir.Block]:
-        """A thread reads for up to `most` of its iterations, and only then computes them."""
-        counter, stop = (loop.counter, loop.stop) if isinstance(loop, ir.For) else (loop.index, loop.extent)
-        leading = read_ahead(loop)
-        early = loop.body[:leading]
-        reads = sum(1 for _ in dataflow.accesses(early))
-        small = reads and inlined_size(loop.body) <= _LONGEST_REPEATED_BODY
-        count = min(most, _MOST_READ_AHEAD // reads, (stop.number or 0) // step) if small else 1
-        # The rows of a parallel loop go through its arithmetic together too, so that their latencies overlap.
-        plain = isinstance(loop, ir.Parallel) and not any(dataflow.variables(loop.body))
-        together = loop.body if plain else early
-        done, names = (
-            0,
-            {value: self.name(value) for value in (counter, *together) if isinstance(value, Value)},
-        )
-        if count > 1:
-            done, first = stop.number - stop.number % (count * step), f"{names[counter]}_first"
-            turns = [{value: f"{name}_{turn}" for value, name in names.items()} for turn in range(count)]
-            with self.braces(f"for (int {first} = {lane}; {first} < {done}; {first} += {count * step})"):
-                for turn, renamed in enumerate(turns):
-                    self.line(f"int {renamed[counter]} = {first} + {turn * step};")
-                for statement in together:
-                    for renamed in turns:
-                        self.names.update(renamed)
-                        self.block([statement])
-                for renamed in turns:
-                    self.names.update(renamed)
-                    with self.braces(""):
-                        yield loop.body[len(together) :]
-            self.names.update(names)
-        name, end = names[counter], self.use(stop)
-        if stop.number is not None and done < stop.number <= done + step:
-            with self.braces(f"if ({done} + {lane} < {end})"):
-                self.line(f"int {name} = {done} + {lane};")
-                yield loop.body
-        elif done != stop.number:
-            with self.braces(f"for (int {name} = {done} + {lane}; {name} < {end}; {name} += {step})"):
-                yield loop.body
-
     def _spread(self, loop: ir.Parallel) -> Iterator[ir.Block]:
-        self._in_spread_loop = True
-        yield from self._in_turns(loop, self.target.rows_at_once, "lane", self.target.threads)
+        threads, self._in_spread_loop = self.target.threads, True
+        most = min(self.target.rows_at_once, 1 + (loop.extent.number or 0) // (_ROWS_TO_PAY * threads))
+        yield from looping.in_turns(self, loop, most, "lane", threads)
         self._in_spread_loop = False
 
+    def _serial(self, loop: ir.For) -> Iterator[ir.Block]:
+        """A workgroup has too few threads to hide the wait for each read."""
+        if self.target.cooperative and self.barriers.before.keys().isdisjoint(loop.body):
+            most, length = self.target.steps_at_once, loop.stop.number
+            if length is None:
+                return looping.in_guarded_turns(self, loop, 2 * most)
+            if loop.start.number == 0 and length > looping.LONGEST_UNROLLED and not self._in_spread_loop:
+                return looping.in_turns(self, loop, most, "0", 1)
+        return looping.counted(self, loop.counter, loop.start, loop.stop, loop.body)
+
     def _for(self, loop: ir.For) -> None:
-        long = loop.start.number == 0 and (loop.stop.number or 0) > 2 * LONGEST_REPEATED
-        scan = long and self.target.cooperative and not self._in_spread_loop
-        if scan and self.barriers.before.keys().isdisjoint(loop.body):
-            bodies = self._in_turns(loop, self.target.steps_at_once, "0", 1)
-        else:
-            bodies = self._counted(loop.counter, loop.start, loop.stop, loop.body)
-        for body in bodies:
+        for body in self._serial(loop):
             self.block(body)
 
     def _while(self, loop: ir.While) -> None:
@@ -277,7 +223,7 @@ class Writer:
         spread = loop in self.placement.spread
         self.begin_reductions(loop)
         for body in (
-            self._spread(loop) if spread else self._counted(loop.index, _ZERO, loop.extent, loop.body)
+            self._spread(loop) if spread else looping.counted(self, loop.index, _ZERO, loop.extent, loop.body)
         ):
             self.block(body)
             self.accumulate(loop)

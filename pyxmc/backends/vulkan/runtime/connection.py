@@ -13,6 +13,7 @@ from pyxmc.backends.vulkan.runtime.physical import PhysicalDevice
 from pyxmc.errors import BackendError, DeviceLostError
 
 _FOREVER = 2**64 - 1
+_A_WHILE = 20_000_000  # nanoseconds
 
 
 class Connection:
@@ -24,7 +25,7 @@ class Connection:
     def __init__(self, physical: PhysicalDevice) -> None:
         self.physical = physical
         self.failure: str | None = None
-        self.meanwhile: Callable[[], object] | None = None  # to do while the next submission runs
+        self.meanwhile: Callable[[], object] | None = None  # to do if the next submission takes a while
         self._failure_type = BackendError
         self._closed = False
         self._interrupted = False
@@ -78,8 +79,8 @@ class Connection:
         self._interrupted = True
         try:
             check(lib.vkQueueSubmit(self._queue, 1, submission, self._fence[0]))
-            if (work := self.meanwhile) is not None:
-                self.meanwhile = None
+            work, self.meanwhile = self.meanwhile, None
+            if work and lib.vkWaitForFences(self.handle, 1, self._fence, True, _A_WHILE) == vk.VK_TIMEOUT:
                 work()
             check(lib.vkWaitForFences(self.handle, 1, self._fence, True, _FOREVER))
             check(lib.vkResetFences(self.handle, 1, self._fence))
@@ -188,7 +189,11 @@ def barrier_after_writes(stages: int, accesses: int) -> Callable[[Handle], None]
 def _create_device(physical: PhysicalDevice) -> Handle:
     queue = vk.VkDeviceQueueCreateInfo(queueFamilyIndex=physical.queue_family, pQueuePriorities=[1.0])
     features = vk.VkPhysicalDeviceFeatures(shaderFloat64=True, shaderInt64=physical.has_int64)
+    model = vk.VkPhysicalDeviceVulkanMemoryModelFeatures(
+        vulkanMemoryModel=True, vulkanMemoryModelDeviceScope=True
+    )
     settings = vk.VkDeviceCreateInfo(
+        pNext=model if physical.info.memory_model else None,
         pQueueCreateInfos=[queue],
         ppEnabledExtensionNames=list(physical.extensions),
         pEnabledFeatures=features,

@@ -9,8 +9,9 @@ from pyxmc.backends.vulkan.runtime.bindings import VULKAN_1_1, VULKAN_1_2, Handl
 _KINDS = ("other", "integrated", "discrete", "virtual", "software")
 
 _FLOAT_CONTROLS = "VK_KHR_shader_float_controls"
+_MEMORY_MODEL = "VK_KHR_vulkan_memory_model"
 # A device that lists the portability subset may be opened only with it.
-_WANTED_EXTENSIONS = (_FLOAT_CONTROLS, "VK_KHR_portability_subset")
+_WANTED_EXTENSIONS = (_FLOAT_CONTROLS, _MEMORY_MODEL, "VK_KHR_portability_subset")
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,8 @@ class DeviceInfo:
         The largest buffer that can be both allocated and bound.
     memory_bytes
         The size of the heap that buffers come from.
+    memory_model
+        Whether a shader may say that only its own workgroup needs to see what it writes.
     """
 
     index: int
@@ -50,6 +53,7 @@ class DeviceInfo:
     max_storage_buffers: int
     max_push_bytes: int
     memory_bytes: int
+    memory_model: bool = False
 
 
 @dataclass(frozen=True)
@@ -122,6 +126,7 @@ def describe(handle: Handle, index: int, instance_version: int) -> PhysicalDevic
         ),
         max_push_bytes=limits.maxPushConstantsSize,
         memory_bytes=memory.memoryHeaps[local.heapIndex].size,
+        memory_model=_MEMORY_MODEL in extensions and _has_memory_model(handle),
     )
     return PhysicalDevice(
         handle=handle,
@@ -131,6 +136,13 @@ def describe(handle: Handle, index: int, instance_version: int) -> PhysicalDevic
         has_int64=bool(features.shaderInt64),
         memory_types=tuple(kind.propertyFlags for kind in memory_types),
     )
+
+
+def _has_memory_model(handle: Handle) -> bool:
+    features = vk.VkPhysicalDeviceVulkanMemoryModelFeatures()
+    request = vk.VkPhysicalDeviceFeatures2(pNext=features)
+    vk.lib.vkGetPhysicalDeviceFeatures2(handle, vk.ffi.addressof(request))
+    return bool(features.vulkanMemoryModel and features.vulkanMemoryModelDeviceScope)
 
 
 def _query(handle: Handle, properties: Any) -> Any:

@@ -9,8 +9,8 @@ from __future__ import annotations
 from collections import defaultdict
 from dataclasses import dataclass, field
 
+from pyxmc.backends.vulkan.looping import inlined_size
 from pyxmc.backends.vulkan.tuning import Tuning
-from pyxmc.backends.vulkan.writer import inlined_size
 from pyxmc.loops import dataflow, ir
 from pyxmc.loops.ir import Block, Buffer, Parallel, Reduction, Value
 from pyxmc.loops.schedule import MOST_ACCUMULATORS

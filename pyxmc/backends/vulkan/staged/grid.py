@@ -53,7 +53,7 @@ def deal(wide: WideLoop, machine: Machine) -> Grid:
     sliced = _independent_inner_loops(loop)
     slices = max(1, min(wanted // blocks, max((inner.stop.number for inner in sliced), default=0) // _SECTOR))
     columns = _data_columns(loop)
-    room = min(tuning.tile_bytes, machine.target.shared_bytes - 8) // 8
+    room = machine.shared_bytes // 8 - 1
     tile_rows = min(rows, room // max(len(columns), 1) // machine.row_lanes * machine.row_lanes)
     if machine.chain_lanes < tuning.least_lanes_to_tile or tile_rows < 2 * machine.row_lanes:
         columns = ()

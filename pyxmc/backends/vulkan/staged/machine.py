@@ -21,6 +21,7 @@ class Machine:
     chains: int
     apart: bool
     threads: int  # in a workgroup of a wide stage
+    shared_bytes: int  # of one
     most_iterations: int
     binding_bytes: int
 
@@ -30,7 +31,10 @@ class Machine:
             tuning = replace(tuning, most_statements=min(tuning.most_statements, _STATEMENTS_WHEN_APART))
         target = staged_target(info, chains, tuning)
         threads = 1 << (min(tuning.threads, info.max_workgroup_size).bit_length() - 1)
-        return Machine(target, tuning, chains, apart, threads, most_iterations(info), info.max_binding_bytes)
+        shared = min(info.max_shared_bytes, tuning.wide_shared_bytes)
+        return Machine(
+            target, tuning, chains, apart, threads, shared, most_iterations(info), info.max_binding_bytes
+        )
 
     @property
     def chain_lanes(self) -> int:

@@ -110,7 +110,7 @@ class Renderer:
         for buffer in ir.temporaries(body):
             if buffer.size <= LARGEST_PRIVATE and (room := room - buffer.size) < 0:
                 buffer.region = WORK
-        placement = place(body, True, target.shared_room)
+        placement = place(body, target)
         for buffer in placement.scratch:
             buffer.region = WORK
         self._add_work(body, 1)

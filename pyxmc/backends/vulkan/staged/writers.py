@@ -110,10 +110,11 @@ class WideWriter(StageWriter):
             return self._in_tile(columns.index(column), self.names[row])
         return super().element(buffer, index)
 
-    def _counted(self, counter: Value, start: Value, stop: Value, body: ir.Block) -> Iterator[ir.Block]:
-        if not any(inner.counter is counter for inner in self._grid.sliced):
-            yield from super()._counted(counter, start, stop, body)
+    def _serial(self, loop: ir.For) -> Iterator[ir.Block]:
+        if loop not in self._grid.sliced:
+            yield from super()._serial(loop)
             return
+        counter, stop, body = loop.counter, loop.stop, loop.body
         # Consecutive iterations, so that the reads of a transposed array find their neighbours in the cache.
         name, each = self.name(counter), -(-stop.number // self._grid.slices)
         end = f"min(slice * {each} + {each}, {stop.number})"
@@ -123,7 +124,7 @@ class WideWriter(StageWriter):
     def _leave_shares(self) -> None:
         """Reduce over the threads of each chain, in a tree of fixed shape."""
         grid, threads = self._grid, self.target.threads
-        at_once = min(self.machine.tuning.sums_at_once, (self.target.shared_bytes - 8) // (8 * threads))
+        at_once = min(self.machine.tuning.sums_at_once, (self.machine.shared_bytes - 8) // (8 * threads))
         for largest in (False, True):
             chosen = [
                 (k, part) for k, part in enumerate(grid.loop.reductions) if (part.kind == "max") == largest

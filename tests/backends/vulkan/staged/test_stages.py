@@ -64,7 +64,7 @@ def test_densities_agree_with_numpy(name, least_wide_work):
 
 @pytest.mark.parametrize("count", [1, 4, 7, 29, 64])
 def test_batches_of_chains_share_tiles_of_rows(count):
-    on = backend(limits=MINIMUM, workgroups=6, tile_bytes=4096)
+    on = backend(limits=MINIMUM, workgroups=6, wide_shared_bytes=4096)
     with start(MODELS["logistic"], on, count) as chains:
         assert_chains_agree_with_numpy(MODELS["logistic"], chains, count)
         assert ("row - start] = numbers" in chains.source()) == (count >= 7)
