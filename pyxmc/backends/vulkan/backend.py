@@ -9,6 +9,7 @@ from pyxmc.backends.protocol import ChainPlan, Chains, Executable
 from pyxmc.backends.vulkan.chains import FusedChains
 from pyxmc.backends.vulkan.fitting import MisfitError
 from pyxmc.backends.vulkan.function import FusedFunction
+from pyxmc.backends.vulkan.phases import OnHost, Phases, has_tensor_kernels
 from pyxmc.backends.vulkan.runtime import find_glslang, open_device
 from pyxmc.backends.vulkan.staged.chains import StagedChains
 from pyxmc.backends.vulkan.staged.function import StagedFunction
@@ -36,6 +37,8 @@ class VulkanBackend:
         self._layout = layout
 
     def compile(self, function: Function) -> Executable:
+        if self._layout is None and has_tensor_kernels(function, self.info):
+            return OnHost(self.compile_resident(function, [False] * len(function.inputs)))
         default = "staged" if suits_stages(self.info, function, 1, self.tuning) else "workgroup"
         return self._first_that_fits(
             function,
@@ -45,8 +48,11 @@ class VulkanBackend:
             lambda machine: StagedFunction(function, self.device, self.info, machine),
         )
 
-    def compile_resident(self, function: Function, resident: Sequence[bool]) -> ResidentFunction:
+    def compile_resident(self, function: Function, resident: Sequence[bool]) -> Phases:
         """A function that takes a `DeviceArray` for each `resident` input, and returns them."""
+        return Phases(function, resident, self.device, self.info, self._compile_phase)
+
+    def _compile_phase(self, function: Function, resident: Sequence[bool]) -> ResidentFunction:
         return self._first_that_fits(
             function,
             1,

@@ -11,8 +11,9 @@ import numpy as np
 
 from pyxmc import graph
 from pyxmc.backends.vulkan.renderer import render
-from pyxmc.backends.vulkan.runtime import Device, DeviceBuffer, DeviceInfo
+from pyxmc.backends.vulkan.runtime import Device, DeviceInfo
 from pyxmc.backends.vulkan.shader import DATA_REGIONS, Generated, Shader, cut_short
+from pyxmc.backends.vulkan.spanning import Storage
 from pyxmc.backends.vulkan.target import Target
 from pyxmc.graph import Function, Node
 from pyxmc.loops import ir
@@ -48,7 +49,7 @@ def lower_function(prepared: Function, cooperative: bool) -> Lowering:
 class PackedFunction(ABC):
     """A function whose inputs lie end to end in one buffer, and whose outputs do in another."""
 
-    def __init__(self, function: Function, inputs: DeviceBuffer, outputs: DeviceBuffer) -> None:
+    def __init__(self, function: Function, inputs: Storage, outputs: Storage) -> None:
         self._nodes, self._starts = function.outputs, _offsets(function.outputs)
         self._inputs, self._outputs = inputs, outputs
         self._lock = threading.Lock()

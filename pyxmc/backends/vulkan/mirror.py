@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from pyxmc.backends.vulkan.runtime import DeviceBuffer
+from pyxmc.backends.vulkan.spanning import Storage
 
 _WHOLE_UP_TO = 2**18  # bytes, which move in about the time that a submission takes
 
@@ -14,7 +14,7 @@ _WHOLE_UP_TO = 2**18  # bytes, which move in about the time that a submission ta
 class Mirror:
     """The buffer is a run of blocks of doubles, each of the given shape."""
 
-    def __init__(self, buffer: DeviceBuffer, shape: tuple[int, ...]) -> None:
+    def __init__(self, buffer: Storage, shape: tuple[int, ...]) -> None:
         self._buffer, self._size = buffer, math.prod(shape)
         count = buffer.nbytes // 8 // self._size
         self._copy = np.empty((count, *shape))  # its pages cost nothing until they are used

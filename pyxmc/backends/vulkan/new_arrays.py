@@ -4,16 +4,13 @@ from __future__ import annotations
 
 import math
 import struct
-from functools import cache
 
 import numpy as np
 
 from pyxmc import graph
-from pyxmc.backends.cache import Entry, cache_key, cached
 from pyxmc.backends.vulkan.array import DeviceArray
-from pyxmc.backends.vulkan.runtime import Device, DeviceBuffer, compile_glsl, read_shader
-from pyxmc.backends.vulkan.runtime.arithmetic import float_controls
-from pyxmc.backends.vulkan.shader import build_pipeline
+from pyxmc.backends.vulkan.runtime import Device, DeviceBuffer
+from pyxmc.backends.vulkan.shader import handwritten
 
 # The bits of the exponent and of the mantissa.
 NARROW_FLOATS = {"float32": (8, 23), "float16": (5, 10), "bfloat16": (8, 7)}
@@ -51,14 +48,7 @@ def _filled(
 ) -> DeviceArray:
     count = math.prod(shape)
     result = device.allocate(8 * count)
-    pipeline = build_pipeline(device, _shader(float_controls(device.info)), 2, _PUSH.size)
+    pipeline = handwritten(device, "new_array.comp", 2, _PUSH.size)
     workgroups = min(-(-count // _THREADS), device.info.max_workgroups, 2**16)
     pipeline.dispatch([narrow, result], _PUSH.pack(low, width, seed, count, *bits, 3), workgroups)
     return DeviceArray(device, result, shape, np.dtype(np.float64))
-
-
-@cache
-def _shader(controls: str) -> bytes:
-    body = read_shader("new_array.comp").replace('#include "bits.glsl"', read_shader("bits.glsl"))
-    source = f"#version 450\n{controls}{body}"
-    return cached(cache_key("new array", source), lambda: Entry(compile_glsl(source))).code

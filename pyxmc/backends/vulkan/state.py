@@ -9,7 +9,7 @@ import numpy as np
 
 from pyxmc.backends.protocol import ChainPlan
 from pyxmc.backends.vulkan.mirror import Mirror
-from pyxmc.backends.vulkan.runtime import DeviceBuffer
+from pyxmc.backends.vulkan.spanning import Storage
 from pyxmc.loops import ir
 from pyxmc.loops.kernel_lowering import SETTINGS
 from pyxmc.loops.records import HostRecords, fields_of, offsets_of, round_up
@@ -36,9 +36,7 @@ class DeviceState:
 
     can_be_lost = True
 
-    def __init__(
-        self, plan: ChainPlan, block: int, state: DeviceBuffer, shared: DeviceBuffer, trace: DeviceBuffer
-    ) -> None:
+    def __init__(self, plan: ChainPlan, block: int, state: Storage, shared: Storage, trace: Storage) -> None:
         self._plan, self._block = plan, block
         self._state, self._shared, self._trace = state, shared, trace
         self._mirror = Mirror(state, (plan.chains, block))

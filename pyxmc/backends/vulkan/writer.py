@@ -90,10 +90,21 @@ class Writer:
             return self.name(buffer)
         if buffer in self.placement.shared:
             return f"nearby[{self.placement.shared[buffer]} + {self.use(index)}]"
+        view, where = self.cell(buffer, self.use(index))
+        return self.load(view, where)
+
+    def load(self, view: ir.Region, where: str) -> str:
+        return f"{view.name}_[{where}]"
+
+    def assignment(self, buffer: Buffer, index: Value, value: str) -> str:
+        return f"{self.element(buffer, index)} = {value};"
+
+    def cell(self, buffer: Buffer, index: str) -> tuple[ir.Region, str]:
+        """Where an element is in the device's memory."""
         region = buffer.region or ir.SCRATCH
-        where = f"{self.placement.scratch.get(buffer, buffer.offset)} + {self.use(index)}"
+        where = f"{self.placement.scratch.get(buffer, buffer.offset)} + {index}"
         where = f"INTERLEAVED({where}, {self.blocks[region]}u)" if region.per_chain else where
-        return f"{self.view(region, buffer).name}_[{where}]"
+        return self.view(region, buffer), where
 
     def view(self, region: ir.Region, buffer: Buffer) -> ir.Region:
         if buffer not in self.barriers.coherent:
@@ -155,8 +166,8 @@ class Writer:
 
     def _store(self, store: ir.Store) -> None:
         by_all = not self.target.cooperative or self._in_spread_loop or store.buffer in self.placement.private
-        element, operator = self.element(store.buffer, store.index), "+=" if store.accumulate else "="
-        self.line(f"{'' if by_all else 'if (lane == 0) '}{element} {operator} {self.use(store.value)};")
+        value = f"{self.element(store.buffer, store.index)} + " * store.accumulate + self.use(store.value)
+        self.line("if (lane == 0) " * (not by_all) + self.assignment(store.buffer, store.index, value))
 
     def _spread(self, loop: ir.Parallel) -> Iterator[ir.Block]:
         threads, self._in_spread_loop = self.target.threads, True

@@ -1,5 +1,6 @@
 """Models that are over a device's limits, drivers that refuse shaders, and devices that are lost."""
 
+import re
 import warnings
 
 import numpy as np
@@ -59,6 +60,20 @@ def test_data_too_large_for_one_binding_are_spread_over_several():
     assert "binding = 5" in source
 
 
+def test_one_array_may_be_larger_than_a_binding():
+    on = backend(limits={"max_binding_bytes": 140_000}, least_wide_work=2**14)
+    source = assert_runs_in_stages(HIERARCHICAL, on, "workgroup", "bytes in one buffer", count=8)
+    assert re.search(r"work\d+_put\(", source)
+    source = assert_runs_in_stages(LOGISTIC, on, "workgroup", "bytes in one buffer", count=8)
+    assert re.search(r"numbers\d+_get\(", source)
+
+
+def test_the_chains_state_may_be_larger_than_a_binding():
+    case, on = CASES["low rank"][0], backend(limits={"max_binding_bytes": 2**15})
+    with pytest.warns(px.PyxmcWarning, match="bytes in one buffer"):
+        assert compare_with_oracle(case, *case.run(on, 4))
+
+
 def test_more_chains_than_workgroups_take_several_dispatches():
     on = backend(limits={"max_workgroups": 4})
     assert_runs_in_stages(LOGISTIC, on, "workgroup", "9 workgroups in a dispatch, and 4 are", count=9)
@@ -89,7 +104,7 @@ def test_loops_too_long_for_one_thread_are_spread(model, layout):
     ("model", "limits", "message"),
     [
         (LOGISTIC, {"memory_bytes": 100_000}, r"needs 2\d\d,\d{3} bytes of memory, and [\d,]+ are available"),
-        (LOGISTIC, {"max_binding_bytes": 100_000}, "needs 192,064 bytes in one buffer, and 100,000 are"),
+        (LOGISTIC, {**MINIMUM, "max_binding_bytes": 100_000}, "storage buffers, and 4 are"),
         (LOGISTIC, {"max_push_bytes": 8}, "needs 16 bytes of push constants, and 8 are"),
         (
             models.volatility(models.series(40_000)),

@@ -15,6 +15,17 @@ from pyxmc.errors import BackendError
 STAGING_BYTES = 8 * 2**20
 LOAN_BYTES = 64 * 2**20
 _MOST_LOANS = 2  # one that the host is reading, and one that is arriving
+MOST_KEPT_BYTES = 256 * 2**20
+_MOST_KEPT_BLOCKS = 32
+
+
+@dataclass(eq=False)
+class _Block:
+    """A buffer in the device's memory."""
+
+    handle: Handle
+    size: int
+    cleanup: ExitStack
 
 
 @dataclass
@@ -33,8 +44,11 @@ class Memory:
         self.connection = connection
         self.allocated_bytes = 0
         self._lendable: list[_Mapped] = []
-        with connection.exclusive("allocate the staging buffer"):
+        self._kept: list[_Block] = []
+        with connection.exclusive("allocate the staging buffer"), ExitStack() as cleanup:
             staging = self._map(STAGING_BYTES)
+            cleanup.callback(self._drop_kept, 0)
+            connection.adopt(self, cleanup)
         self._staging, self._mapped = staging.handle, np.frombuffer(staging.memory, np.uint8)
         self._region = vk.ffi.new("VkBufferCopy*")
         self._show_to_host = barrier_after_writes(vk.VK_PIPELINE_STAGE_HOST_BIT, vk.VK_ACCESS_HOST_READ_BIT)
@@ -56,16 +70,46 @@ class Memory:
             )
         size = max(8, -(-nbytes // 4) * 4)  # Vulkan has no empty buffers, and fills whole words.
         try:
-            buffer, _ = self._create_buffer(size, [vk.VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT], cleanup)
+            block = self._block(size, crowded=size + self.kept_bytes > available)
         except (vk.VkErrorOutOfDeviceMemory, vk.VkErrorOutOfHostMemory) as error:
             raise BackendError(
                 f"{shortage} run out of memory: other programs hold part of the {available:,} bytes "
                 f"that pyxmc has left free. {advice}"
             ) from error
+        buffer = block.handle
+        cleanup.callback(self._keep, block)
         self._count(nbytes)
         cleanup.callback(self._count, -nbytes)
         self.connection.submit(lambda commands: vk.lib.vkCmdFillBuffer(commands, buffer, 0, size, 0))
         return buffer
+
+    @property
+    def kept_bytes(self) -> int:
+        return sum(block.size for block in self._kept)
+
+    def _block(self, size: int, crowded: bool) -> _Block:
+        """A driver takes longer to allocate an array than to compute one, so one that was freed is used again."""
+        if (found := next((block for block in reversed(self._kept) if block.size == size), None)) is not None:
+            self._kept.remove(found)
+            return found
+        if crowded:
+            self._drop_kept(0)
+        try:
+            with ExitStack() as cleanup:
+                handle, _ = self._create_buffer(size, [vk.VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT], cleanup)
+                return _Block(handle, size, cleanup.pop_all())
+        except (vk.VkErrorOutOfDeviceMemory, vk.VkErrorOutOfHostMemory):
+            if crowded:
+                raise
+        return self._block(size, crowded=True)
+
+    def _keep(self, block: _Block) -> None:
+        self._kept.append(block)
+        self._drop_kept(min(MOST_KEPT_BYTES, self.connection.physical.info.memory_bytes // 16))
+
+    def _drop_kept(self, most_bytes: int) -> None:
+        while len(self._kept) > _MOST_KEPT_BLOCKS or self.kept_bytes > most_bytes:
+            self._kept.pop(0).cleanup.close()
 
     def upload(self, source: np.ndarray, target: Handle, offset: int) -> None:
         """Copy an array of bytes into `target`."""

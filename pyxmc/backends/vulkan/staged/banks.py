@@ -11,6 +11,7 @@ from pyxmc.loops.records import round_up
 
 _ALIGNMENT = 128  # bytes: a line of a GPU's cache
 
+MOST_ELEMENTS = 2**31 - 1  # in a bank, since indices are 32-bit integers
 WORK_BANK, DATA_BANK = 0, 1  # the first of each kind
 
 
@@ -31,19 +32,19 @@ class Address:
 
 
 class Banks:
-    """An array lies within one bank. One that is too large for any gets its own, for the caller to refuse."""
+    """An array lies within one bank. One that is too large for a binding gets its own, which spans several."""
 
     def __init__(self, chains: int, limit: int, reserved_data_bytes: int) -> None:
         self.sizes = [0, reserved_data_bytes]  # in bytes
         self.writable = [True, False]
         self.addresses: dict[Buffer, Address] = {}
-        self._chains, self._limit = chains, min(limit, 4 * (2**31 - 1))  # indices are 32-bit integers
+        self._chains, self._limit = chains, min(limit, 4 * MOST_ELEMENTS)
         self._open = {True: WORK_BANK, False: DATA_BANK}
         self._data: dict[tuple[str, int], Address] = {}
 
     def _take(self, nbytes: int, writable: bool) -> tuple[int, int]:
         start = round_up(self.sizes[self._open[writable]], _ALIGNMENT)
-        if start and start + nbytes > self._limit:
+        if start + nbytes > self._limit:
             self._open[writable], start = len(self.sizes), 0
             self.sizes.append(0)
             self.writable.append(writable)

@@ -7,17 +7,18 @@ import os
 import struct
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
 
 from pyxmc import graph
 from pyxmc.backends.cache import Entry, cache_key, cached
-from pyxmc.backends.vulkan.fitting import Needs, require_fit
+from pyxmc.backends.vulkan.fitting import MisfitError, Needs, require_fit
 from pyxmc.backends.vulkan.runtime import Device, DeviceBuffer, DeviceInfo, Dispatch, Recording, compile_glsl
 from pyxmc.backends.vulkan.shader import build_pipeline, cut_short, prepare_for_gpu
-from pyxmc.backends.vulkan.staged.banks import WORK_BANK
+from pyxmc.backends.vulkan.spanning import allocate, buffers_of, piece_sizes
+from pyxmc.backends.vulkan.staged.banks import MOST_ELEMENTS, WORK_BANK
 from pyxmc.backends.vulkan.staged.machine import Machine
 from pyxmc.backends.vulkan.staged.shaders import Rendered, Renderer, Staged
 from pyxmc.backends.vulkan.staged.sums import shorten_sums
@@ -49,25 +50,38 @@ class StagedProgram:
         self._device, self._info, self._machine, self._stage = device, info, machine, stage
         function = shorten_sums(prepare_for_gpu(function, cooperative=False), machine.tuning)
         self._function = with_log_products(function, machine.target.fewest_rows_to_multiply)
-        key = cache_key("vulkan staged", role, repr(machine), graph.listing(self._function))
-        entry = cached(key, lambda: self._build(given))
+        self._given, limit = given, machine.binding_bytes
+        spans = [len(piece_sizes(nbytes, limit)) for nbytes in given]
+        key = cache_key("vulkan staged", role, repr((machine, spans)), graph.listing(self._function))
+        entry = cached(key, self._build)
         self._facts, needs = entry.metadata, Needs(**entry.metadata["needs"])
-        require_fit(needs, given, info, device)
+        bindings = self._require_fit(needs)
         ends = itertools.accumulate(self._facts["lengths"], initial=0)
         self._pipelines = [
-            build_pipeline(device, entry.code[start:stop], len(given) + len(needs.buffers), _PUSH.size)
+            build_pipeline(device, entry.code[start:stop], bindings, _PUSH.size)
             for start, stop in itertools.pairwise(ends)
         ]
-        self.buffers = [device.allocate(nbytes) for nbytes in (*given[lent:], *needs.buffers)]
+        self.buffers = [allocate(device, nbytes, limit) for nbytes in (*given[lent:], *needs.buffers)]
         self.banks = self.buffers[len(given) - lent :]
         self._upload(self._facts["data"])
 
     def _render(self) -> tuple[Staged, Renderer, list[Rendered]]:
         staged = self._stage(self._function)
-        renderer = Renderer(staged, self._machine)
+        renderer = Renderer(staged, self._machine, self._given)
         return staged, renderer, [renderer.render(stage) for stage in staged.stages]
 
-    def _build(self, given: list[int]) -> Entry:
+    def _require_fit(self, needs: Needs) -> int:
+        """Returns the number of bindings."""
+        storage = [*self._given, *needs.buffers]
+        pieces = [piece for nbytes in storage for piece in piece_sizes(nbytes, self._machine.binding_bytes)]
+        require_fit(replace(needs, buffers=pieces), [], self._info, self._device)
+        if max(storage) > 8 * MOST_ELEMENTS:
+            raise MisfitError(
+                f"It needs {max(storage):,} bytes in one array, and a shader can index {8 * MOST_ELEMENTS:,}."
+            )
+        return len(pieces)
+
+    def _build(self) -> Entry:
         staged, renderer, shaders = self._render()
         needs = Needs(
             renderer.banks.sizes,
@@ -78,7 +92,7 @@ class StagedProgram:
             # Nothing else could run a long serial loop, and a GPU that drives no screen has no time limit.
             iterations=max(shader.iterations for shader in shaders) if self._info.software else 0,
         )
-        require_fit(needs, given, self._info, self._device)
+        self._require_fit(needs)
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             modules = list(pool.map(compile_glsl, [shader.source for shader in shaders]))
         facts = {
@@ -110,7 +124,9 @@ class StagedProgram:
             for first in range(0, workgroups, most):
                 push = _PUSH.pack(self._machine.chains, first, ticks, 3)
                 dispatches.append(Dispatch(self._pipelines[number], push, min(most, workgroups - first)))
-        return self._device.record(dispatches, [*lent, *self.buffers])
+        return self._device.record(
+            dispatches, [*lent, *(part for whole in self.buffers for part in buffers_of(whole))]
+        )
 
     def read_control(self, count: int) -> np.ndarray:
         """The first elements of the control buffer. BackendError if a loop has been cut short."""

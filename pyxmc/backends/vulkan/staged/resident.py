@@ -11,6 +11,7 @@ from pyxmc import graph
 from pyxmc.backends.vulkan.array import DeviceArray
 from pyxmc.backends.vulkan.function import INPUTS, OUTPUTS
 from pyxmc.backends.vulkan.runtime import Device, DeviceInfo
+from pyxmc.backends.vulkan.spanning import Spanning, Storage
 from pyxmc.backends.vulkan.staged.machine import Machine
 from pyxmc.backends.vulkan.staged.program import StagedProgram
 from pyxmc.backends.vulkan.staged.shaders import Staged, stages_of
@@ -87,11 +88,18 @@ class ResidentFunction:
                 if k not in buffers:
                     inputs.write(np.asarray(arrays[k], np.float64), 8 * offset)
                 elif k < count:
-                    inputs.copy_range(buffers[k], 0, 8 * offset, buffers[k].nbytes)
+                    _copy(buffers[k], 0, inputs, 8 * offset, buffers[k].nbytes)
             steps = [(number, 0) for number in range(program.stages)]
             program.record(steps, [buffers[k] for k in self._bound]).run()
             program.read_control(0)
             for k, offset in self._offsets.items():
                 if k >= count:
-                    buffers[k].copy_range(outputs, 8 * offset, 0, buffers[k].nbytes)
+                    _copy(outputs, 8 * offset, buffers[k], 0, buffers[k].nbytes)
         return results
+
+
+def _copy(source: Storage, source_offset: int, target: Storage, offset: int, nbytes: int) -> None:
+    if isinstance(source, Spanning) or isinstance(target, Spanning):
+        target.write(source.read(source_offset, nbytes // 8), offset)
+    else:
+        target.copy_range(source, source_offset, offset, nbytes)

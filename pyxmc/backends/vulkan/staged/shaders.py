@@ -8,7 +8,7 @@ from typing import Any
 
 from pyxmc.backends.vulkan.fitting import MOST_PRIVATE_BYTES, iterations
 from pyxmc.backends.vulkan.placement import LARGEST_PRIVATE, Placement, place
-from pyxmc.backends.vulkan.renderer import declaration, framed
+from pyxmc.backends.vulkan.renderer import framed
 from pyxmc.backends.vulkan.staged.banks import DATA_BANK, Banks
 from pyxmc.backends.vulkan.staged.carrying import WORK, carry_values, keep_shared_buffers
 from pyxmc.backends.vulkan.staged.cutting import cut
@@ -75,7 +75,7 @@ def stages_of(body: Block, machine: Machine) -> list[Block | Wide]:
 class Renderer:
     """The first word of the first bank is set if a driver cuts a loop short. The control buffer follows it."""
 
-    def __init__(self, staged: Staged, machine: Machine) -> None:
+    def __init__(self, staged: Staged, machine: Machine, given: Sequence[int]) -> None:
         self._staged, self._machine = staged, machine
         self.banks = Banks(machine.chains, machine.binding_bytes, staged.settings_bytes)
         self._cut_short = Buffer(1, WORK)
@@ -84,10 +84,8 @@ class Renderer:
             self.banks.add_work(staged.control, 1)
         sizes = [node.size for node in data_nodes(staged.lowering.function)]
         self.data: list[list[Any]] = self.banks.add_data(staged.lowering.pool.placements, sizes)
-        bindings = {region: binding for binding, region in enumerate(staged.regions)}
-        self._memory = Memory(
-            {SETTINGS: len(bindings) + DATA_BANK, **bindings}, staged.blocks, self.banks, len(bindings)
-        )
+        numbers = {SETTINGS: len(given) + DATA_BANK} | {region: k for k, region in enumerate(staged.regions)}
+        self._memory = Memory(numbers, staged.blocks, given, self.banks, machine.binding_bytes)
         for stage in staged.stages:  # first, since it is their threads whose accesses must be side by side
             if isinstance(stage, Wide):
                 self._add_work([part for block in stage.blocks for part in block], machine.chain_lanes)
@@ -134,7 +132,9 @@ class Renderer:
         defines = {
             "CHAIN_LANES": machine.chain_lanes,
             "BATCHES": machine.batches,
-            "IS_PENDING": "true" if control is None else f"{writer.in_bank(control, '0', False)} != 0.0lf",
+            "IS_PENDING": "true"
+            if control is None
+            else f"{writer.load(*writer.in_bank(control, '0', False))} != 0.0lf",
         }
         return Rendered(
             self._framed(writer, writer.shared_size, defines),
@@ -145,12 +145,10 @@ class Renderer:
         )
 
     def _framed(self, writer: StageWriter, shared_size: int, defines: Mapping[str, object]) -> str:
-        defines = {**defines, "CUT_SHORT": writer.in_bank(self._cut_short, "0", True)}
+        defines = {**defines, "CUT_SHORT": writer.load(*writer.in_bank(self._cut_short, "0", True))}
         target = writer.target
-        declarations = [
-            declaration(region, binding, region in writer.coherent)
-            for region, binding in writer.bindings.items()
-        ]
+        views = writer.bindings.items()
+        declarations = [line for view, at in views for line in at.declarations(view, view in writer.coherent)]
         declarations += [f"shared double nearby[{shared_size}];"] * bool(shared_size)
         routines = [routine_text(routine, writer.routines, target) for routine in writer.routines]
         parts = {"declarations": declarations, "program": [*routines, *writer.lines]}

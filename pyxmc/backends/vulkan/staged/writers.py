@@ -8,9 +8,11 @@ from itertools import batched
 
 from pyxmc.backends.vulkan.placement import Placement
 from pyxmc.backends.vulkan.renderer import name_routines
+from pyxmc.backends.vulkan.spanning import piece_sizes
 from pyxmc.backends.vulkan.staged.banks import Banks
 from pyxmc.backends.vulkan.staged.grid import Grid
 from pyxmc.backends.vulkan.staged.machine import Machine
+from pyxmc.backends.vulkan.staged.views import Bindings
 from pyxmc.backends.vulkan.target import Target
 from pyxmc.backends.vulkan.writer import Writer
 from pyxmc.loops import dataflow, ir
@@ -19,12 +21,17 @@ from pyxmc.loops.ir import Buffer, Value
 
 @dataclass(frozen=True)
 class Memory:
-    """Where a staged program's buffers are. The banks have the bindings from `first_bank` on."""
+    """Where a staged program's buffers are. Its storage is numbered: first that of `given` bytes, then the banks."""
 
-    bindings: Mapping[ir.Region, int]
+    numbers: Mapping[ir.Region, int]
     blocks: Mapping[ir.Region, int]
+    given: Sequence[int]
     banks: Banks
-    first_bank: int
+    limit: int  # bytes in one binding
+
+    def bindings(self, number: int) -> Bindings:
+        *earlier, own = (piece_sizes(n, self.limit) for n in (*self.given, *self.banks.sizes)[: number + 1])
+        return Bindings(sum(map(len, earlier)), own)
 
 
 class StageWriter(Writer):
@@ -33,25 +40,43 @@ class StageWriter(Writer):
     ) -> None:
         super().__init__(target, name_routines(body), placement, memory.blocks)
         self.memory, self.machine = memory, machine
-        self.bindings: dict[ir.Region, int] = {}  # of the regions that the text names
+        self.bindings: dict[ir.Region, Bindings] = {}  # of the views that the text names
         self._written = {access.buffer for access in dataflow.accesses(body) if access.writes}
 
-    def element(self, buffer: Buffer, index: Value) -> str:
+    def cell(self, buffer: Buffer, index: str) -> tuple[ir.Region, str]:
         if self.memory.banks.address(buffer) is not None:
-            return self.in_bank(buffer, self.use(index), buffer in self._written)
-        if buffer.region is not None:
-            self.bindings[self.view(buffer.region, buffer)] = self.memory.bindings[buffer.region]
-        return super().element(buffer, index)
+            return self.in_bank(buffer, index, buffer in self._written)
+        assert buffer.region is not None
+        view, where = super().cell(buffer, index)
+        self._bind(view, self.memory.numbers[buffer.region])
+        return view, where
 
-    def in_bank(self, buffer: Buffer, index: str, written: bool) -> str:
+    def in_bank(self, buffer: Buffer, index: str, written: bool) -> tuple[ir.Region, str]:
         """What a shader does not write it reads through a read-only view, which a driver may cache and reorder."""
         address = self.memory.banks.address(buffer)
         assert address is not None
         type = buffer.region.type if buffer.region else ir.F64
         name = "work" if written else "numbers" if type is ir.F64 else "indices"
         view = self.view(ir.Region(f"{name}{address.bank}", writable=written, type=type), buffer)
-        self.bindings[view] = self.memory.first_bank + address.bank
-        return f"{view.name}_[{address.element(index)}]"
+        self._bind(view, len(self.memory.given) + address.bank)
+        return view, address.element(index)
+
+    def _bind(self, view: ir.Region, number: int) -> None:
+        if view not in self.bindings:
+            self.bindings[view] = self.memory.bindings(number)
+
+    def load(self, view: ir.Region, where: str) -> str:
+        return f"{view.name}_get({where})" if self.bindings[view].span else super().load(view, where)
+
+    def store(self, view: ir.Region, where: str, value: str) -> str:
+        if self.bindings[view].span:
+            return f"{view.name}_put({where}, {value});"
+        return f"{self.load(view, where)} = {value};"
+
+    def assignment(self, buffer: Buffer, index: Value, value: str) -> str:
+        if buffer.region is None:
+            return super().assignment(buffer, index, value)
+        return self.store(*self.cell(buffer, self.use(index)), value)
 
 
 class WideWriter(StageWriter):
@@ -88,7 +113,7 @@ class WideWriter(StageWriter):
             with self.braces("for (int row = start + thread; row < stop; row += THREADS)"):
                 for column, (buffer, offset) in enumerate(grid.columns):
                     self.line(
-                        f"{self._in_tile(column, 'row')} = {self.in_bank(buffer, f'{offset} + row', False)};"
+                        f"{self._in_tile(column, 'row')} = {self.load(*self.cell(buffer, f'{offset} + row'))};"
                     )
             self.line("barrier();")
             self._rows("stop")
@@ -137,4 +162,4 @@ class WideWriter(StageWriter):
                 with self.braces("if (awake && lane == 0)"):
                     for slot, (k, _) in enumerate(batch):
                         share = self.in_bank(grid.shares, f"{k * grid.blocks} + block", True)
-                        self.line(f"{share} = nearby[{slot * threads} + thread];")
+                        self.line(self.store(*share, f"nearby[{slot * threads} + thread]"))

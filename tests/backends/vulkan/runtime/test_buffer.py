@@ -111,3 +111,10 @@ def test_a_borrowed_array_is_not_overwritten_while_any_view_of_it_lives(device):
     assert [view.tolist() for view in views] == [[turn] * 3 for turn in range(5)]
     address = views.pop(0).ctypes.data
     assert buffer.borrow(count)[-3:].ctypes.data == address
+
+
+def test_freed_memory_is_kept_only_up_to_a_limit(device, monkeypatch):
+    monkeypatch.setattr("pyxmc.backends.vulkan.runtime.memory.MOST_KEPT_BYTES", 10_000)
+    for nbytes in range(3000, 4000, 200):
+        device.allocate(nbytes).free()
+    assert device._memory.kept_bytes == 3600 + 3800

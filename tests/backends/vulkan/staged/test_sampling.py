@@ -1,5 +1,6 @@
 """Whole fits in the staged layout, and the choice of it."""
 
+import gc
 from dataclasses import replace
 
 import numpy as np
@@ -62,11 +63,17 @@ def test_the_choice_of_a_metric_learns_how_cheap_the_gradient_is(monkeypatch):
     assert costs[3] > costs[2] / 2  # a scan gains nothing
 
 
-def test_a_fit_gives_its_memory_back():
-    device = backend().device
-    before = device.allocated_bytes
-    CASES["round"][0].run(backend(least_wide_work=0), 1, "staged")
-    assert device.allocated_bytes <= before
+@pytest.mark.parametrize("layout", ["thread", "workgroup", "staged"])
+def test_fits_leave_no_memory_or_objects_on_the_device(layout):
+    on = backend(least_wide_work=0)
+
+    def held_after(fits):
+        for _ in range(fits):
+            CASES["round"][0].run(on, 1, layout)
+        gc.collect()
+        return on.device.allocated_bytes, len(on.device.connection._resources)
+
+    assert held_after(1) == held_after(5)
 
 
 @pytest.mark.parametrize(
@@ -76,7 +83,9 @@ def test_a_fit_gives_its_memory_back():
         (lambda: models.logistic(*models.logistic_data(3000)), 1024, "workgroup"),
         (lambda: models.logistic(*models.logistic_data(30_000, 32)), 4, "staged"),
         (lambda: models.logistic(*models.logistic_data(30_000, 32)), 4096, "staged"),
-        (lambda: models.logistic(*models.logistic_data(20, 2)), 4096, "thread"),
+        (lambda: models.logistic(*models.logistic_data(20, 2)), 4096, "workgroup"),
+        (lambda: models.logistic(*models.logistic_data(20, 2)), 65_536, "thread"),
+        (lambda: models.volatility(models.series(300)), 4096, "thread"),
         (lambda: models.volatility(models.series(5000)), 4, "workgroup"),
     ],
 )
