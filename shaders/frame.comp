@@ -5,6 +5,9 @@
 #if SUBGROUP_ARITHMETIC
 #extension GL_KHR_shader_subgroup_arithmetic : require
 #endif
+#if BY_SHUFFLES
+#extension GL_KHR_shader_subgroup_shuffle : require
+#endif
 
 layout(local_size_x = THREADS) in;
 

@@ -17,7 +17,7 @@ layout(push_constant) uniform Dispatch {
 
 layout(std430, binding = 0) readonly buffer Left { double left[]; };
 layout(std430, binding = 1) readonly buffer Right { double right[]; };
-layout(std430, binding = 2) restrict writeonly buffer Result { double result[]; };
+layout(std430, binding = 2) restrict buffer Result { double result[]; };
 
 #include "bits.glsl"
 
@@ -25,6 +25,7 @@ const int TILE = 64, STEP = 8;
 shared double left_tile[STEP][TILE + 1], right_tile[STEP][TILE + 1];
 
 int matrix;
+bool spoiled = false;
 
 double left_at(int row, int k) {
     int place = dispatch.left_is_transposed != 0 ? k * dispatch.rows + row : row * dispatch.depth + k;
@@ -42,16 +43,25 @@ ivec2 place_in_tile(int job, bool depth_is_contiguous) {
     return depth_is_contiguous ? ivec2(job / STEP, job % STEP) : ivec2(job % TILE, job / TILE);
 }
 
+int place_of(int row, int column) {
+    return (matrix * dispatch.rows + row) * dispatch.columns + column;
+}
+
 void finish(int row, int column, double total) {
     if (row >= dispatch.rows || column >= dispatch.columns) return;
-    if (dispatch.zero_wins != 0 && is_nan(total)) {
-        total = 0.0lf;
-        for (int k = 0; k < dispatch.depth; k++) {
-            double a = left_at(row, k), b = right_at(k, column);
-            total += a == 0.0lf || b == 0.0lf ? 0.0lf : a * b;
-        }
+    result[place_of(row, column)] = total;
+    spoiled = spoiled || is_nan(total);
+}
+
+// Only a sum that is NaN can have a term in which a zero should have won.
+void mend(int row, int column) {
+    if (row >= dispatch.rows || column >= dispatch.columns || !is_nan(result[place_of(row, column)])) return;
+    double total = 0.0lf;
+    for (int k = 0; k < dispatch.depth; k++) {
+        double a = left_at(row, k), b = right_at(k, column);
+        total += a == 0.0lf || b == 0.0lf ? 0.0lf : a * b;
     }
-    result[(matrix * dispatch.rows + row) * dispatch.columns + column] = total;
+    result[place_of(row, column)] = total;
 }
 
 void main() {
@@ -77,6 +87,9 @@ void main() {
         barrier();
     }
     [[unroll]] for (int i = 0; i < 8; i++) {
-        for (int j = 0; j < 4; j++) finish(top + y + 8 * i, start + x + 16 * j, totals[i][j]);
+        [[unroll]] for (int j = 0; j < 4; j++) finish(top + y + 8 * i, start + x + 16 * j, totals[i][j]);
+    }
+    if (dispatch.zero_wins != 0 && spoiled) {
+        [[dont_unroll]] for (int job = 0; job < 32; job++) mend(top + y + job / 4 * 8, start + x + job % 4 * 16);
     }
 }

@@ -41,8 +41,10 @@ def test_the_loop_over_rows_uses_packed_vector_instructions():
 )
 def test_code_does_not_grow_with_the_data(backend, build):
     sizes = (40_001, 400_001)  # both are cut into blocks
-    if backend == "vulkan":  # in one layout, and with a scan that lavapipe can finish
-        sizes, backend = (801, 8001), VulkanBackend(layout="workgroup")
+    if (
+        backend == "vulkan"
+    ):  # in one layout, with loops taken in turns, and with a scan that lavapipe can finish
+        sizes, backend = (5001, 15_241), VulkanBackend(layout="workgroup")
     small, large = (px.compile(build(size), backend=backend).source().count("\n") for size in sizes)
     assert large <= 1.02 * small
 

@@ -62,20 +62,6 @@ def in_turns(w: Writer, loop: ir.Parallel | ir.For, most: int, lane: str, step: 
             yield loop.body
 
 
-def in_guarded_turns(w: Writer, loop: ir.For, most: int) -> Iterator[ir.Block]:
-    """As `in_turns`, for a length known only at run time. Turns past the end read the last iteration's elements."""
-    early, count = _leading(loop, most)
-    if count < 2:
-        yield from counted(w, loop.counter, loop.start, loop.stop, loop.body)
-        return
-    at, end = f"{w.name(loop.counter)}_at", w.use(loop.stop)
-    with w.braces(f"[[dont_unroll]] for (int {at} = {w.use(loop.start)}; {at} < {end}; {at} += {count})"):
-        places = [f"min({at} + {turn}, {end} - 1)" for turn in range(count)]
-        for turn in _side_by_side(w, loop.counter, places, early):
-            with w.braces(f"if ({at} + {turn} < {end})"):
-                yield loop.body[len(early) :]
-
-
 def _leading(loop: ir.Parallel | ir.For, most: int) -> tuple[ir.Block, int]:
     """The statements that may run ahead, and for how many iterations that is worth it."""
     count = read_ahead(loop)
@@ -85,8 +71,8 @@ def _leading(loop: ir.Parallel | ir.For, most: int) -> tuple[ir.Block, int]:
     return early, min(most, _MOST_READ_AHEAD // reads) if small else 1
 
 
-def _side_by_side(w: Writer, counter: Value, places: list[str], statements: ir.Block) -> Iterator[int]:
-    """Write each statement for all of the counter's `places`. Then yield each turn, with its names in force."""
+def _side_by_side(w: Writer, counter: Value, places: list[str], statements: ir.Block) -> Iterator[None]:
+    """Write each statement for all of the counter's `places`. Then yield for each, with its names in force."""
     names = {value: w.name(value) for value in (counter, *statements) if isinstance(value, Value)}
     turns = [{value: f"{name}_{turn}" for value, name in names.items()} for turn in range(len(places))]
     for renamed, place in zip(turns, places, strict=True):
@@ -95,7 +81,7 @@ def _side_by_side(w: Writer, counter: Value, places: list[str], statements: ir.B
         for renamed in turns:
             w.names.update(renamed)
             w.block([statement])
-    for turn, renamed in enumerate(turns):
+    for renamed in turns:
         w.names.update(renamed)
-        yield turn
+        yield
     w.names.update(names)

@@ -177,12 +177,10 @@ class Writer:
 
     def _serial(self, loop: ir.For) -> Iterator[ir.Block]:
         """A workgroup has too few threads to hide the wait for each read."""
-        if self.target.cooperative and self.barriers.before.keys().isdisjoint(loop.body):
-            most, length = self.target.steps_at_once, loop.stop.number
-            if length is None:
-                return looping.in_guarded_turns(self, loop, 2 * most)
-            if loop.start.number == 0 and length > looping.LONGEST_UNROLLED and not self._in_spread_loop:
-                return looping.in_turns(self, loop, most, "0", 1)
+        long = loop.start.number == 0 and (loop.stop.number or 0) > looping.LONGEST_UNROLLED
+        scan = long and self.target.cooperative and not self._in_spread_loop
+        if scan and self.barriers.before.keys().isdisjoint(loop.body):
+            return looping.in_turns(self, loop, self.target.steps_at_once, "0", 1)
         return looping.counted(self, loop.counter, loop.start, loop.stop, loop.body)
 
     def _for(self, loop: ir.For) -> None:
@@ -247,7 +245,7 @@ class Writer:
         for reduction in reductions:
             name = self.names[reduction.result]
             if reduction.kind != "max" and self.target.most_subgroups == 1:
-                self.line(f"{name} = subgroupAdd({name});")
+                self.line(f"{name} = subgroup_sum({name});")
             elif reduction.kind != "max" and self.target.narrowest_subgroup:
                 sums.append(name)
             else:
