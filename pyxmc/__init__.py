@@ -88,6 +88,7 @@ from pyxmc.distributions import (
 )
 from pyxmc.errors import (
     BackendError,
+    CheckpointError,
     ConvergenceWarning,
     DataError,
     DeviceLostError,
@@ -95,6 +96,7 @@ from pyxmc.errors import (
     PyxmcError,
     PyxmcWarning,
     SamplingError,
+    WorkerLostError,
 )
 from pyxmc.math.ode import odeint
 from pyxmc.math.scanning import scan
@@ -155,6 +157,7 @@ __all__ = [
     "Categorical",
     "Cauchy",
     "Censored",
+    "CheckpointError",
     "ChiSquared",
     "ConvergenceWarning",
     "CustomDist",
@@ -214,6 +217,7 @@ __all__ = [
     "VonMises",
     "Wald",
     "Weibull",
+    "WorkerLostError",
     "ZeroInflatedBinomial",
     "ZeroInflatedNegativeBinomial",
     "ZeroInflatedPoisson",

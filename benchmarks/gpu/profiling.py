@@ -12,13 +12,13 @@ from unittest import mock
 from pyxmc.backends import Backend, ChainPlan
 
 _STEPS = {
-    "pyxmc.api.sampling.joint_density": "tracing",
-    "pyxmc.api.sampling.run_nuts": "sampling",
+    "pyxmc.api.runs.posterior.joint_density": "tracing",
+    "pyxmc.api.runs.driver.Driver._samples": "sampling",
     "pyxmc.inference.sampling._warm_up": "warm-up",
     "pyxmc.inference.collecting.Collector.store": "constraining",
     "pyxmc.inference.collecting.Collector.wait": "constraining",
-    "pyxmc.api.sampling.warn_of_problems": "checks",
-    "pyxmc.api.sampling.build_tree": "tree",
+    "pyxmc.api.runs.posterior.warn_of_problems": "checks",
+    "pyxmc.api.assembling.build_tree": "tree",
 }
 _TRANSFERS = ("read", "write", "trace", "configure")
 
