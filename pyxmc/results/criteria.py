@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import math
 import warnings
-from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -15,11 +14,13 @@ from pyxmc.results.tree import SAMPLE_DIMS
 if TYPE_CHECKING:
     import xarray as xr
 
+    from pyxmc.results.waic_result import WAIC
+
 _LARGEST_VARIANCE = 0.4  # of one entry, for a WAIC to be trusted: Vehtari, Gelman and Gabry (2017)
 _BLOCK_ELEMENTS = 1 << 20
 
 
-def waic(fit: xr.DataTree, var_name: str | None = None) -> Any:
+def waic(fit: xr.DataTree, var_name: str | None = None) -> WAIC:
     """Estimate the expected log predictive density by WAIC. Higher is better.
 
     Parameters
@@ -42,6 +43,8 @@ def waic(fit: xr.DataTree, var_name: str | None = None) -> Any:
     >>> round(px.waic(px.log_likelihood(model, px.sample(model, seed=1))).elpd)
     -23
     """
+    from pyxmc.results.waic_result import WAIC
+
     draws = _entries(fit, var_name).transpose(*SAMPLE_DIMS, ...)
     count = math.prod(draws.shape[:2])
     if count < 2:
@@ -67,7 +70,7 @@ def waic(fit: xr.DataTree, var_name: str | None = None) -> Any:
             stacklevel=2,
         )
     pointwise = mean - variance
-    return _result_class()(
+    return WAIC(
         elpd=float(pointwise.sum()),
         se=float(np.sqrt(pointwise.size * pointwise.var())),
         p=float(variance.sum()),
@@ -91,11 +94,3 @@ def _entries(fit: xr.DataTree, var_name: str | None) -> xr.DataArray:
     if var_name not in variables:
         raise DataError(f"var_name is {var_name!r}, but it must be one of {list(variables)}.")
     return variables[var_name]
-
-
-@cache
-def _result_class() -> type:
-    """ArviZ is slow to import, and has no class of its own for WAIC."""
-    from arviz_stats.utils import ELPDData
-
-    return type("WAIC", (ELPDData,), {"_kind": "waic"})

@@ -1,5 +1,7 @@
 """WAIC."""
 
+import pickle
+
 import numpy as np
 import pytest
 
@@ -18,6 +20,7 @@ def test_waic_follows_its_formula_far_below_underflow():
     result = px.waic(tree(y=x - 1000, other=x), var_name="y")
     np.testing.assert_allclose(result.elpd_i, pointwise, rtol=1e-12)
     assert result.elpd == pytest.approx(pointwise.sum()) and result.elpd_i.dims == ("row",)
+    assert pickle.loads(pickle.dumps(result)).elpd == result.elpd
     assert result.se == pytest.approx(pointwise.std() * 1000**0.5)
     assert result.p == pytest.approx(90, rel=0.01) and not result.warning and "elpd_waic" in str(result)
 
