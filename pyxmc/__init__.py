@@ -107,6 +107,7 @@ from pyxmc.version import __version__ as __version__
 # What `sample` does not need is imported on first use, to keep `import pyxmc` quick.
 _ON_FIRST_USE = {
     "advi": "pyxmc.api.approximations",
+    "calibrate": "pyxmc.api.calibration",
     "diagnose": "pyxmc.results.diagnosis",
     "laplace": "pyxmc.api.approximations",
     "load": "pyxmc.results.storage",
@@ -126,6 +127,7 @@ _ON_FIRST_USE = {
 
 if _typing.TYPE_CHECKING:
     from pyxmc.api.approximations import advi, laplace, optimize, pathfinder, smc
+    from pyxmc.api.calibration import calibrate
     from pyxmc.api.many import sample_many
     from pyxmc.api.prediction import log_likelihood, predict, sample_posterior_predictive, sample_prior
     from pyxmc.api.streaming import stream
@@ -223,6 +225,7 @@ __all__ = [
     "ZeroInflatedPoisson",
     "ZeroSumNormal",
     "advi",
+    "calibrate",
     "constraints",
     "coord",
     "custom_call",
