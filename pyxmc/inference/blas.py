@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import sys
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
-_lock = threading.Lock()
+from pyxmc.forking import lock_renewed_by_fork
+
+_lock = lock_renewed_by_fork()
 _limiters: dict[bool, Any] = {}
 _users = 0  # the limit is global, so it holds until the last of several threads has finished
 

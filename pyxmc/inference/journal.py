@@ -16,7 +16,8 @@ import numpy as np
 
 from pyxmc.backends import Chains
 from pyxmc.inference import pacing
-from pyxmc.inference.nuts.state import LASTING_VECTORS, Chain
+from pyxmc.inference.nuts import NUTS
+from pyxmc.inference.nuts.state import BETWEEN_DRAWS, LASTING_VECTORS, Chain
 from pyxmc.loops.records import fields_of
 from pyxmc.version import __version__
 
@@ -120,7 +121,19 @@ class JournalledChains:
         return False
 
     def _fits(self, entry: Entry) -> bool:
-        return entry.orders == self._orders and tuple(entry.fields) == _FIELDS and entry.draws <= self._draws
+        """Machine code trusts a chain's draw and phase to find its row of the trace, so they are checked too."""
+        chains, _, width = self._chains.trace(0).shape
+        shapes = {
+            name: (chains, width - NUTS.trace_prefix)[: 1 + (name in LASTING_VECTORS)] for name in _FIELDS
+        }
+        return (
+            entry.orders == self._orders
+            and 0 <= entry.draws <= self._draws
+            and entry.rows.shape == (chains, 2 * (entry.draws // self._thin), width)
+            and {name: values.shape for name, values in entry.fields.items()} == shapes
+            and bool((entry.fields["draw"] == self._first + entry.draws).all())
+            and bool((entry.fields["phase"] == BETWEEN_DRAWS).all())
+        )
 
     def _aim(self, draws: int) -> None:
         self._piece, self._piece_start = min(draws, self._draws - self._done), time.perf_counter()

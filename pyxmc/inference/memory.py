@@ -6,6 +6,7 @@ import math
 import numbers
 import os
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -17,6 +18,7 @@ from pyxmc.errors import SamplingError
 _PREFIXES = ("", "k", "m", "g", "t")
 _SIZE = re.compile(r"\s*(\d+\.?\d*|\.\d+)\s*(?:([kmgt])(i?))?b?\s*", re.IGNORECASE)
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+_FEWEST_VECTORS = 10  # under half of a chain's, since a matrix may have half as many free elements
 _TRACE_COPIES = 3  # the backend's own, the stretch that is being stored, and the one that is arriving
 
 
@@ -50,6 +52,16 @@ def machine_bytes() -> float:
         with suppress(ValueError, OSError):
             limits.append(int(Path(path).read_text("ascii")))
     return min(limit for limit in limits if limit > 0)
+
+
+def require_room_for_chains(sizes: Mapping[str, int], chains: int) -> None:
+    """A first check, from the elements of each unknown, before any array of their size is made."""
+    if (least := 8 * _FEWEST_VECTORS * chains * sum(sizes.values())) > machine_bytes():
+        name = max(sizes, key=sizes.__getitem__)
+        raise SamplingError(
+            f"{name!r} has {sizes[name]:,} elements, so the chains alone would take over {describe_bytes(least)}, "
+            f"but this machine has {describe_bytes(machine_bytes())}. Check its shape, or lower chains."
+        )
 
 
 @dataclass(frozen=True)

@@ -129,10 +129,8 @@ class Run:
         with self._timed():
             rows = self._chains.advance(kept, rescue)
             if self._piece:
-                seconds = (time.perf_counter() - started) * self._piece / kept
-                self._piece = min(
-                    self._options.kept, pacing.next_piece(self._piece, seconds, self._chains.seconds_a_piece)
-                )
+                seconds = (time.perf_counter() - started) * self._piece / kept  # it may have been cut short
+                self._piece = pacing.next_piece(self._piece, seconds, self._chains.seconds_a_piece)
                 self._frontier = self._chains.frontier()
             stretches.add(rows, self._overlaps)
             self._note(rows)
@@ -142,11 +140,8 @@ class Run:
         assert self._stretches is not None
         with self._timed():
             self._stretches.show()
-        chains, collector, count = (
-            self._chains,
-            self._stretches.collector,
-            self.draws if count is None else count,
-        )
+        chains, collector = self._chains, self._stretches.collector
+        count = self.draws if count is None else count
         return Samples(
             [values[:, :count] for values in collector.values],
             {name: values[:, :count] for name, values in collector.statistics.items()},

@@ -376,3 +376,12 @@ def test_data_that_no_discrete_value_explains_are_refused():
         px.Binomial("seen", count, 0.5, observed=5)
     with pytest.raises(px.SamplingError, match="seen"):
         px.sample(model, seed=1)
+
+
+def test_a_variable_too_large_for_the_machine_is_refused_before_its_arrays_are_made(monkeypatch):
+    monkeypatch.setattr("pyxmc.inference.memory.machine_bytes", lambda: 2**30)
+    monkeypatch.setattr("pyxmc.api.runs.posterior.joint_density", None)
+    with px.Model() as model:
+        px.Normal("field", 0, 1, shape=10**9)
+    with pytest.raises(px.SamplingError, match="'field' has 1,000,000,000 elements"):
+        sample(model)

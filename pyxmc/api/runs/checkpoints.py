@@ -44,6 +44,8 @@ class Checkpoint:
         self._contents = read_checkpoint(self._file) if os.path.exists(self._file.path) else None
         with understanding(self._file.path):
             self.seed = self._contents and int(self._contents.run.facts["settings"]["seed"])
+            if not 0 <= (self.seed or 0) < 2**63:
+                raise ValueError(f"its seed is {self.seed}")
         self._entries: list[Entry] = []
         self._progress: Progress | None = None
         self._pending: list[Record] = []  # of warm-up
@@ -114,9 +116,9 @@ class Checkpoint:
         if written:
             self._note_saved(progress)
 
-    def close(self, failed: bool) -> None:
+    def close(self, refused: bool) -> None:
         """A new file with nothing in it would only make the call fail again once it had been corrected."""
-        if failed and self._bare:
+        if refused and self._bare:
             with suppress(OSError):
                 self._file.path.resolve().unlink()
         else:

@@ -20,12 +20,14 @@ from pyxmc.api.runs.request import Request
 from pyxmc.api.runs.starts import find_starts
 from pyxmc.backends import Backend, get_backend
 from pyxmc.backends.forecast import Workload
-from pyxmc.errors import DeviceLostError, WorkerLostError
+from pyxmc.errors import DeviceLostError, PyxmcError, WorkerLostError
 from pyxmc.inference.blas import one_blas_thread
 from pyxmc.inference.exact import without_parameters
+from pyxmc.inference.memory import require_room_for_chains
 from pyxmc.inference.run import Run, Samples, Source
 from pyxmc.inference.runner import Stopped
 from pyxmc.inference.sampling import LocalChains, share_memory
+from pyxmc.modelling import Model
 from pyxmc.modelling.blame import warn
 from pyxmc.results import warn_of_problems
 from pyxmc.results.tree import importing_xarray
@@ -56,8 +58,11 @@ class Driver:
             self._checkpoint = checkpoints.Checkpoint(request.checkpoint)
             if request.seed is None and self._checkpoint.seed is not None:
                 self.options = replace(self.options, seed=self._checkpoint.seed)
-        self._posterior = Posterior(request.model, request.rewrites, request.var_names)
-        starts = find_starts(self._posterior, request.init, self.options, lambda: self._backend)
+        with one_blas_thread():
+            if isinstance(request.model, Model):
+                require_room_for_chains(_continuous_sizes(request.model), self.options.chains)
+            self._posterior = Posterior(request.model, request.rewrites, request.var_names)
+            starts = find_starts(self._posterior, request.init, self.options, lambda: self._backend)
         self._target = self._posterior.target(starts)
         self._shares = share_memory(self._target, self.options)
 
@@ -66,10 +71,10 @@ class Driver:
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> None:
         with self._stack:
-            if isinstance(error, GeneratorExit):  # the caller has left a stream, between two pieces
+            if error is None or isinstance(error, GeneratorExit):  # any other may have struck inside a piece
                 self._save()
             if self._checkpoint is not None:
-                self._checkpoint.close(failed=isinstance(error, Exception))
+                self._checkpoint.close(refused=isinstance(error, PyxmcError))
             self._close_bar()
 
     def advance(self, draws: int | None = None, seconds: float = math.inf) -> xr.DataTree:
@@ -116,15 +121,12 @@ class Driver:
         if not self._posterior.joint.dim:
             return without_parameters(self._target, self._backend, self.options)
         with importing_xarray(not self._paced and self._backend.name == "native" and self.options.cores > 1):
-            run, new = self._run or self._new_run(), self._run is None
-            self._run = run
+            new, kept = self._run is None, self.options.kept
+            run = self._run = self._run or self._new_run()
             holding.enter_context(self._interrupt.held_back())
             if new:
                 run.warm_up() if self._checkpoint is None else self._checkpoint.start(run)
-            goal, deadline = (
-                min(self.options.kept, run.draws + (draws or self.options.kept)),
-                time.monotonic() + seconds,
-            )
+            goal, deadline = min(kept, run.draws + (draws or kept)), time.monotonic() + seconds
             while run.draws < goal:
                 run.advance(goal - run.draws)
                 if self._checkpoint is not None and self._checkpoint.is_due():
@@ -206,3 +208,8 @@ class Driver:
     @property
     def _way_on(self) -> str:
         return " The same call will go on from the checkpoint." * (self._checkpoint is not None)
+
+
+def _continuous_sizes(model: Model) -> dict[str, int]:
+    variables = model.trace.variables.values()
+    return {x.name: x.node.size for x in variables if not x.outcome and not x.support.discrete}

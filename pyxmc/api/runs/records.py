@@ -12,6 +12,7 @@ import numpy as np
 
 from pyxmc.api.runs.posterior import Posterior
 from pyxmc.inference.adaptation.adapted import Adapted, Tuning
+from pyxmc.inference.adaptation.choice import rank_capacity
 from pyxmc.inference.journal import Entry
 from pyxmc.inference.nuts import STATISTICS
 from pyxmc.inference.options import Options
@@ -95,6 +96,8 @@ def progress_in(contents: Contents, posterior: Posterior, options: Options) -> P
         return None
     joint, chains, tuned, state = posterior.joint, options.chains, last[_TUNING], last[STATE]
     tuning = Tuning.from_arrays(tuned.arrays, joint.dim, chains)
+    if tuning.metric.rank > rank_capacity(options.metric, joint.dim):
+        raise ValueError(f"its metric has {tuning.metric.rank} directions")
     adapted = Adapted(
         int(tuned.facts["draws"]), str(tuned.facts["metric"]), int(tuned.facts["restarted_chains"]), tuning
     )

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -10,12 +9,14 @@ from contextvars import ContextVar
 from typing import Any
 
 from pyxmc.errors import PyxmcWarning
+from pyxmc.forking import lock_renewed_by_fork
 from pyxmc.results.problems import PACKAGE_FOLDER
 
 type Heard = list[tuple[type[Warning], str]]
 
 _heard: ContextVar[Heard | None] = ContextVar("heard", default=None)
-_lock, _diversion = threading.Lock(), ExitStack()
+_lock = lock_renewed_by_fork()
+_diversion = ExitStack()
 _listeners = 0  # the diversion is global, so it holds until the last of several threads has finished
 
 

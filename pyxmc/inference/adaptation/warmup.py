@@ -5,7 +5,7 @@
 2. Windows that double in length are pooled across chains into one metric, and one form of centring.
 3. Both are frozen and the step size settles.
 
-After a warm start, a short trial shows whether the earlier run's metric and form still serve. If so, only stage 3 is left.
+After a warm start, a trial shows whether the earlier metric and form still serve. If so, only stage 3 is left.
 """
 
 from __future__ import annotations
