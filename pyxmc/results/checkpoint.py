@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from pyxmc.errors import CheckpointError, ModelError
-from pyxmc.results.record_file import MAGIC, STATE, Record, RecordFile, understanding
+from pyxmc.results.record_file import MAGIC, Record, RecordFile, understanding
 from pyxmc.results.tree import Labelled, build_tree
 
 if TYPE_CHECKING:
@@ -29,15 +29,15 @@ _GROUPS = ("posterior", "sample_stats")
 class Contents:
     run: Record
     draws: dict[str, np.ndarray]  # empty in warm-up
-    others: list[Record]  # in order
+    others: list[Record]  # in order, without those that were replaced
 
 
 def read_checkpoint(file: RecordFile) -> Contents:
     pieces: list[tuple[int, dict[str, np.ndarray]]] = []
-    others: list[Record] = []
-    state, count = None, 0
+    by_kind: dict[str, dict[int, Record]] = {}
+    count = 0
     with understanding(file.path):
-        for record in file.read():
+        for place, record in enumerate(file.read()):
             if record.kind == DRAWS:
                 first, (length,) = record.facts["first"], {x.shape[1] for x in record.arrays.values()}
                 if not 0 <= first <= count:
@@ -46,11 +46,13 @@ def read_checkpoint(file: RecordFile) -> Contents:
                     pieces.pop()
                 pieces.append((first, record.arrays))
                 count = first + length
-                continue
-            if record.kind == STATE:
-                others, state = [other for other in others if other is not state], record
-            others.append(record)
-        run, *others = others
+            elif record.replaces:
+                by_kind[record.kind] = {place: record}
+            else:
+                by_kind.setdefault(record.kind, {})[place] = record
+        run, *others = (
+            record for _, record in sorted(item for kind in by_kind.values() for item in kind.items())
+        )
         if run.kind != RUN:
             raise ValueError(f"the first record is of kind {run.kind}")
         ends = [first for first, _ in pieces[1:]] + [count] * bool(pieces)

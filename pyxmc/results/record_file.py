@@ -3,7 +3,7 @@
     header   MAGIC, the format (4 bytes), the length of the file (8), the last record's CRC (4), a CRC of these (4)
     record   the lengths of its text and its data (8 each), the text, the data, a CRC of all records so far (4)
 
-The text is JSON: the record's kind, its facts, and the name, type, shape and order of each array in its data.
+The text is JSON: the fields of `Record`, with the name, type, shape and order of each array in the data.
 
 New records reach the disk before the header that counts them, which fits one sector. So bytes past that length are
 what a crash left, and are ignored, while a shorter file has been cut off.
@@ -17,6 +17,7 @@ import os
 import struct
 import sys
 import zlib
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -30,7 +31,6 @@ from pyxmc.files import replacing
 
 MAGIC = b"\x89pyxmc checkpoint\r\n\x1a"
 FORMAT = 1
-STATE = "state"  # the kind of record of which only the last counts
 
 _HEADER, _LENGTHS, _CRC = struct.Struct(f"<{len(MAGIC)}sIQI"), struct.Struct("<QQ"), struct.Struct("<I")
 _HEADER_BYTES = _HEADER.size + _CRC.size
@@ -43,6 +43,19 @@ class Record:
     kind: str
     facts: dict[str, Any]
     arrays: dict[str, np.ndarray] = field(default_factory=dict)
+    replaces: bool = False  # all earlier records of its kind
+
+
+class _Tally:
+    """The bytes of the records that have been replaced."""
+
+    def __init__(self) -> None:
+        self.replaced, self._standing = 0, Counter[str]()
+
+    def count(self, record: Record, size: int) -> None:
+        if record.replaces:
+            self.replaced += self._standing.pop(record.kind, 0)
+        self._standing[record.kind] += size
 
 
 @contextmanager
@@ -66,8 +79,7 @@ class RecordFile:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._length, self._crc = _HEADER_BYTES, 0
-        self._state_bytes = 0  # of all records of that kind
+        self._length, self._crc, self._tally = _HEADER_BYTES, 0, _Tally()
 
     def read(self) -> Iterator[Record]:
         try:
@@ -80,11 +92,11 @@ class RecordFile:
         """Replace the whole file."""
         with replacing(self.path) as draft, draft.open("wb", buffering=0) as file:
             file.seek(_HEADER_BYTES)
-            crc, state_bytes = _put_records(file, records, 0)
+            crc = _put_records(file, records, 0, tally := _Tally())
             length = file.tell()
             file.seek(0)
             _put(file, _header(length, crc))
-        self._length, self._crc, self._state_bytes = length, crc, state_bytes
+        self._length, self._crc, self._tally = length, crc, tally
 
     def add(self, records: Iterable[Record]) -> None:
         """A crash or an OSError leaves all of them or none."""
@@ -94,7 +106,7 @@ class RecordFile:
                 raise OSError("another run has written to it")
             file.seek(self._length)
             try:
-                crc, state_bytes = _put_records(file, records, self._crc)
+                crc = _put_records(file, records, self._crc, self._tally)
                 length = file.truncate()
                 os.fsync(file.fileno())
             except OSError:
@@ -104,21 +116,22 @@ class RecordFile:
             file.seek(0)
             _put(file, _header(length, crc))
             self._length, self._crc = length, crc
-        self._state_bytes += state_bytes
         # Each copy at least halves the file, so all of them together cost no more than writing it did.
-        if self._state_bytes - state_bytes > max(self._length // 2, _HARMLESS_BYTES):
-            self._drop_old_states()
+        if self._tally.replaced > max(self._length // 2, _HARMLESS_BYTES):
+            self._drop_replaced()
 
-    def _drop_old_states(self) -> None:
-        self._state_bytes = 0
+    def _drop_replaced(self) -> None:
+        self._tally.replaced = 0
         with suppress(OSError, CheckpointError):  # the file is as good without
-            last = max(k for k, record in enumerate(RecordFile(self.path).read()) if record.kind == STATE)
+            firsts = {
+                record.kind: k for k, record in enumerate(RecordFile(self.path).read()) if record.replaces
+            }
             records = enumerate(RecordFile(self.path).read())
-            self.write(record for k, record in records if record.kind != STATE or k == last)
+            self.write(record for k, record in records if k >= firsts.get(record.kind, 0))
 
     def _records(self, file: IO[bytes]) -> Iterator[Record]:
         length, last_crc = self._read_header(file)
-        crc = state_bytes = 0
+        crc, tally = 0, _Tally()
         while (start := file.tell()) < length:
             lengths = file.read(_LENGTHS.size).ljust(_LENGTHS.size)
             text_bytes, data_bytes = _LENGTHS.unpack(lengths)
@@ -130,11 +143,11 @@ class RecordFile:
                 raise _damaged(self.path, f"the record at byte {start} fails its checksum")
             with understanding(self.path):
                 record = _decode(text, data)
-            state_bytes += (file.tell() - start) * (record.kind == STATE)
+            tally.count(record, file.tell() - start)
             yield record
         if (start, crc) != (length, last_crc):
             raise _damaged(self.path, "its records are not those that its header counts")
-        self._length, self._crc, self._state_bytes = length, crc, state_bytes
+        self._length, self._crc, self._tally = length, crc, tally
 
     def _read_header(self, file: IO[bytes]) -> tuple[int, int]:
         header = file.read(_HEADER_BYTES)
@@ -178,17 +191,16 @@ def _put(file: IO[bytes], data: bytes | np.ndarray) -> None:
         rest = rest[file.write(rest) :]
 
 
-def _put_records(file: IO[bytes], records: Iterable[Record], crc: int) -> tuple[int, int]:
-    """Returns the last CRC, and the bytes of the records of state."""
-    state_bytes = 0
+def _put_records(file: IO[bytes], records: Iterable[Record], crc: int, tally: _Tally) -> int:
+    """Returns the last CRC."""
     for record in records:
         start = file.tell()
         for part in _encode(record):
             crc = zlib.crc32(part if isinstance(part, bytes) else part.data, crc)
             _put(file, part)
         _put(file, _CRC.pack(crc))
-        state_bytes += (file.tell() - start) * (record.kind == STATE)
-    return crc, state_bytes
+        tally.count(record, file.tell() - start)
+    return crc
 
 
 def _encode(record: Record) -> Iterator[bytes | np.ndarray]:
@@ -197,7 +209,7 @@ def _encode(record: Record) -> Iterator[bytes | np.ndarray]:
         (name, _TYPES[array.dtype.kind], array.shape, "F" if np.isfortran(array) else "C")
         for name, array in record.arrays.items()
     ]
-    text = json.dumps({"kind": record.kind, "facts": record.facts, "arrays": layout}).encode()
+    text = json.dumps(vars(record) | {"arrays": layout}).encode()
     yield _LENGTHS.pack(len(text), sum(np.dtype(t).itemsize * math.prod(s) for _, t, s, _ in layout)) + text
     for (_, dtype, _, _), array in zip(layout, record.arrays.values(), strict=True):
         yield (
@@ -214,4 +226,4 @@ def _decode(text: bytes, data: bytes) -> Record:
         arrays[str(name)], offset = array.reshape(shape, order=order), offset + array.nbytes
     if offset != len(data):
         raise ValueError("some data belong to no array")
-    return Record(str(contents["kind"]), dict(contents["facts"]), arrays)
+    return Record(str(contents["kind"]), dict(contents["facts"]), arrays, bool(contents["replaces"]))

@@ -3,7 +3,7 @@ import pytest
 
 from pyxmc.errors import CheckpointError
 from pyxmc.results import record_file
-from pyxmc.results.record_file import STATE, Record, RecordFile
+from pyxmc.results.record_file import Record, RecordFile
 
 ARRAYS = {
     "columns": np.asfortranarray(np.arange(6.0).reshape(2, 3)),
@@ -53,11 +53,13 @@ def test_every_cut_and_every_changed_byte_is_noticed(file):
                 kinds(file)
 
 
-def test_old_states_do_not_pile_up(file, monkeypatch):
+def test_replaced_records_do_not_pile_up(file, monkeypatch):
     monkeypatch.setattr(record_file, "_HARMLESS_BYTES", 0)
     for number in range(20):
-        file.add([Record("kept", {}), Record(STATE, {"number": number}, {"x": np.zeros(1000)})])
-        assert kinds(file).count(STATE) <= 3
+        file.add(
+            [Record("kept", {}), Record("state", {"number": number}, {"x": np.zeros(1000)}, replaces=True)]
+        )
+        assert kinds(file).count("state") <= 3
     assert kinds(file).count("kept") == 20
     assert list(file.read())[-1].facts == {"number": 19}
 

@@ -19,16 +19,17 @@ from pyxmc.inference.options import Options
 from pyxmc.inference.run import Progress, Samples
 from pyxmc.inference.sampling import Frontier
 from pyxmc.results.checkpoint import DRAWS, Contents
-from pyxmc.results.record_file import STATE, Record
+from pyxmc.results.record_file import Record
 
 _WARM_UP_ROWS, _STRETCH, _TUNING, _OPEN_ROWS = "warm-up rows", "warm-up stretch", "tuning", "open rows"
+_STATE = "state"
 
 
 def records_of_entry(entry: Entry, finished: bool) -> list[Record]:
     place = {"stretch": entry.number, "orders": entry.orders, "draws": entry.draws}
     return [
         Record(_WARM_UP_ROWS, {"stretch": entry.number, "first": entry.first_row}, {"rows": entry.rows}),
-        Record(_STRETCH if finished else STATE, place, entry.fields),
+        Record(_STRETCH if finished else _STATE, place, entry.fields, replaces=not finished),
     ]
 
 
@@ -78,7 +79,7 @@ def records_of_progress(posterior: Posterior, progress: Progress, saved: int, fi
     yield Record(DRAWS, {"first": first}, {key: values[:, first:] for key, values in arrays.items()})
     first = max(saved, opened)
     rows = {"rows": progress.open_rows[:, first - opened :]}
-    yield Record(_OPEN_ROWS, {"opened": opened, "columns": list(STATISTICS)}, rows)
+    yield Record(_OPEN_ROWS, {"columns": list(STATISTICS)}, rows, replaces=first == opened)
     facts = {
         "draw": frontier.draw,
         "opened": opened,
@@ -86,7 +87,7 @@ def records_of_progress(posterior: Posterior, progress: Progress, saved: int, fi
         "seconds": samples.sampling_seconds,
     }
     arrays = {"positions": frontier.positions, "logp": frontier.logp, "last_points": samples.last_points}
-    yield Record(STATE, facts, arrays)
+    yield Record(_STATE, facts, arrays, replaces=True)
 
 
 def progress_in(contents: Contents, posterior: Posterior, options: Options) -> Progress | None:
@@ -94,46 +95,40 @@ def progress_in(contents: Contents, posterior: Posterior, options: Options) -> P
     last = {record.kind: record for record in contents.others}
     if _TUNING not in last:
         return None
-    joint, chains, tuned, state = posterior.joint, options.chains, last[_TUNING], last[STATE]
-    tuning = Tuning.from_arrays(tuned.arrays, joint.dim, chains)
-    if tuning.metric.rank > rank_capacity(options.metric, joint.dim):
-        raise ValueError(f"its metric has {tuning.metric.rank} directions")
-    adapted = Adapted(
-        int(tuned.facts["draws"]), str(tuned.facts["metric"]), int(tuned.facts["restarted_chains"]), tuning
+    joint, chains, tuned, state = posterior.joint, options.chains, last[_TUNING], last[_STATE]
+    adapted, count = _adapted_in(tuned, joint.dim, options), contents.draws["sample_stats/lp"].shape[1]
+    frontier = Frontier(
+        int(state.facts["draw"]),
+        state.arrays["positions"].reshape(chains, joint.dim),
+        state.arrays["logp"].reshape(chains),
+        int(state.facts["gradient_evaluations"]),
     )
-    count, evaluations = contents.draws["sample_stats/lp"].shape[1], int(state.facts["gradient_evaluations"])
-    if (
-        state.facts["draw"] != adapted.draws + count * options.thin
-        or count > options.kept
-        or adapted.draws < 0
-    ):
-        raise ValueError(f"{count} draws do not end at draw {state.facts['draw']}")
+    if frontier.draw != adapted.draws + count * options.thin or count > options.kept:
+        raise ValueError(f"{count} draws do not end at draw {frontier.draw}")
     nodes = [joint.outputs[name] for name in posterior.direct] + [joint.position]
+    outputs = zip(_output_keys(posterior), nodes, strict=False)
     samples = Samples(
-        [
-            contents.draws[key].reshape(chains, count, *node.shape)
-            for key, node in zip(_output_keys(posterior), nodes, strict=False)
-        ],
+        [contents.draws[key].reshape(chains, count, *node.shape) for key, node in outputs],
         {name: contents.draws[f"sample_stats/{name}"].reshape(chains, count) for name in STATISTICS},
         adapted,
         state.arrays["last_points"].reshape(-1, joint.dim),
         str(tuned.facts["device"]),
         str(tuned.facts["layout"]),
-        evaluations,
+        frontier.gradient_evaluations,
         compile_seconds=0.0,
         sampling_seconds=float(state.facts["seconds"]),
     )
-    positions, logp = (
-        state.arrays["positions"].reshape(chains, joint.dim),
-        state.arrays["logp"].reshape(chains),
+    # These serve only to round the Deterministics as an unbroken run does, so the run can do without them.
+    none = np.zeros((chains, 0, len(STATISTICS) + joint.dim))
+    known = (x for x in contents.others if x.kind == _OPEN_ROWS and x.facts["columns"] == list(STATISTICS))
+    rows = np.concatenate([none, *(record.arrays["rows"] for record in known)], 1)
+    return Progress(
+        samples, frontier, rows if rows.shape[1] == count - state.facts["opened"] <= count else none
     )
-    rows = [np.zeros((chains, 0, len(STATISTICS) + joint.dim))] + [
-        record.arrays["rows"]
-        for record in contents.others
-        if record.kind == _OPEN_ROWS
-        and record.facts == {"opened": state.facts["opened"], "columns": list(STATISTICS)}
-    ]
-    open_rows = np.concatenate(rows, 1)
-    if open_rows.shape[1] != count - state.facts["opened"] or open_rows.shape[1] > count:
-        open_rows = rows[0]  # they serve only to round the Deterministics as an unbroken run does
-    return Progress(samples, Frontier(int(state.facts["draw"]), positions, logp, evaluations), open_rows)
+
+
+def _adapted_in(record: Record, dim: int, options: Options) -> Adapted:
+    tuning, draws = Tuning.from_arrays(record.arrays, dim, options.chains), int(record.facts["draws"])
+    if draws < 0 or tuning.metric.rank > rank_capacity(options.metric, dim):
+        raise ValueError(f"warm-up took {draws} draws and found {tuning.metric.rank} directions")
+    return Adapted(draws, str(record.facts["metric"]), int(record.facts["restarted_chains"]), tuning)

@@ -151,6 +151,16 @@ def test_bytes_written_grow_in_proportion_to_the_draws(path):
     assert 5 * short < sum(written) - short < 12 * short
 
 
+def test_variables_that_are_not_kept_do_not_pile_up_in_the_file(path):
+    with px.Model() as model:
+        px.Normal("kept", px.Normal("wide", 0, 1, shape=300)[0], 1)
+    with saving_often() as patch:
+        patch.setattr(record_file, "_HARMLESS_BYTES", 0)
+        patch.setattr(sampling, "_TRACE_ELEMENTS", 4 * 310 * 20)
+        sample(model, 500, tune=0, max_treedepth=1, var_names=["kept"], checkpoint=path)
+    assert path.stat().st_size < 4 * 500 * 300 * 8 / 3
+
+
 def with_more(extra):
     with schools() as model:
         extra()

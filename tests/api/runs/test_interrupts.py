@@ -61,7 +61,9 @@ def test_it_returns_the_draws_so_far_with_a_warning(press, backend):
 @pytest.mark.parametrize(("chains", "cores"), [(4, 2), (100, 1), (100, 2)])
 def test_no_native_chain_is_left_without_draws(press, chains, cores):
     press(2000)
-    fit = interrupted(sample, draws=10**4, tune=30, chains=chains, cores=cores, max_treedepth=1, var_names=["mu"])
+    fit = interrupted(
+        sample, draws=10**4, tune=30, chains=chains, cores=cores, max_treedepth=1, var_names=["mu"]
+    )
     assert fit.posterior.sizes["draw"] > 100
 
 
