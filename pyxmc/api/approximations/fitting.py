@@ -41,9 +41,12 @@ def warn(message: str) -> None:
     warnings.warn(message, ConvergenceWarning, skip_file_prefixes=(PACKAGE_FOLDER,))
 
 
-def warn_of_faults(method: str, faults: Iterable[str], advice: str) -> None:
-    if reasons := "; ".join(faults):
-        warn(f"The draws of px.{method} may be far from the posterior: {reasons}. {advice}")
+def warn_of_faults(method: str, faults: Iterable[str], advice: str) -> dict[str, str]:
+    """Returns the attrs that keep them for `px.diagnose`."""
+    if not (reasons := "; ".join(faults)):
+        return {}
+    warn(f"The draws of px.{method} may be far from the posterior: {reasons}. {advice}")
+    return {"faults": reasons}
 
 
 def fit_of(

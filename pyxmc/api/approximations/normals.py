@@ -212,12 +212,12 @@ class _Run:
     def fit(
         self, sample: Weighted, kept: np.ndarray, faults: Iterable[str], **details: str | float
     ) -> xr.DataTree:
-        warn_of_faults(self._method, faults, "Use px.sample, or reparameterise the model.")
         statistics = {"lp": sample.logp[None, kept], "lp_approximation": sample.logq[None, kept]}
         attrs: dict[str, str | float] = {
             "method": self._method,
             "backend": self._backend.name,
             "pareto_k": sample.pareto_k,
             "importance_ess": effective_size(sample.weights),
+            **warn_of_faults(self._method, faults, "Use px.sample, or reparameterise the model."),
         }
         return fit_of(self.surface.joint, sample.points[None, kept], statistics, self._seed, attrs | details)

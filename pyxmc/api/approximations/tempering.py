@@ -88,7 +88,6 @@ def smc(
             *_faults(joint, runs, positions, error),
             *_missed_mass(Surface(joint, chosen), runs, log_evidence, error, generator),
         ]
-        warn_of_faults("smc", faults, "Raise draws, tighten the priors or reparameterise the model.")
         statistics = {
             "lp": np.array([run.particles.tempered(1.0) for run in runs]),
             "log_marginal_likelihood": np.repeat(np.array(log_evidences)[:, None], draws, axis=1),
@@ -100,6 +99,7 @@ def smc(
             "log_marginal_likelihood_error": error,
             "stages": max(run.stages for run in runs),
             "gradient_evaluations": bridge.batched.evaluations,
+            **warn_of_faults("smc", faults, "Raise draws, tighten the priors or reparameterise the model."),
         }
         return fit_of(joint, positions, statistics, seed, attrs)
 

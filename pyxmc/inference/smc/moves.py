@@ -9,7 +9,8 @@ import numpy as np
 from pyxmc.inference.approximations.gaussian import Gaussian
 from pyxmc.inference.smc.particles import Bridge, Particles
 
-_TARGET_ACCEPT = 0.75
+_TARGET_ACCEPT = 0.85
+_BEST_SHARE = 0.1  # of the particles, by likelihood
 _LENGTH = 2.0  # of a trajectory at the longest step; a quarter of a normal's period is 1.57
 _MOST_STEPS, _MOST_MOVES = 32, 24
 _SHORTEST_SHARE = 0.4  # of the step size, which varies by particle, to suit both wide and narrow regions
@@ -42,7 +43,7 @@ class Mover:
         before = np.ones(start.shape[1])
         for _ in range(_MOST_MOVES):
             particles, acceptance = self._move(particles, beta, metrics)
-            self._step *= math.exp(1.5 * (acceptance - _TARGET_ACCEPT))
+            self._step *= math.exp(2 * (acceptance - _TARGET_ACCEPT))
             correlations = np.mean(start * _sides(particles), axis=0)
             slow = correlations > limit
             # Between separate modes they never forget. A low acceptance only means that the step is too long.
@@ -76,7 +77,10 @@ class Mover:
         rejected = ~(-self._rng.exponential(size=count) < gain)
         for proposed, kept in zip(new, old, strict=True):
             proposed[rejected] = kept[rejected]
-        return new, 1 - float(rejected.mean())
+        # The next stages descend from the best particles, which may be in a funnel's neck. A step that suits only
+        # the others keeps particles out of it, and all runs then underestimate the marginal likelihood.
+        best = old.log_likelihood >= np.quantile(old.log_likelihood, 1 - _BEST_SHARE)
+        return new, 1 - float(max(rejected.mean(), rejected[best].mean()))
 
 
 def _sides(particles: Particles) -> np.ndarray:

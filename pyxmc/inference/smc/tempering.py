@@ -13,7 +13,7 @@ from pyxmc.inference.smc.moves import Mover
 from pyxmc.inference.smc.particles import Bridge, Particles
 from pyxmc.inference.weights import effective_size, log_mean_exp, normalised, resample
 
-_KEPT_SHARE = 0.75  # of the effective number of particles, from one temperature to the next
+_KEPT_SHARE = 0.85  # of the effective number of particles, from one temperature to the next
 _MOST_STAGES = 2000
 _SMALLEST_STEP = 1e-305
 _HALVINGS = 20

@@ -98,7 +98,8 @@ def test_draws_that_weights_would_move_give_a_warning_although_k_is_low():
         x = px.Normal("x", 0, 1)
         px.Potential("walls", -(x**4))
     with pytest.warns(px.ConvergenceWarning, match=r"mean or spread of 'x'\."):
-        assert px.laplace(model, seed=1).attrs["pareto_k"] < 0.5
+        fit = px.laplace(model, seed=1)
+    assert fit.attrs["pareto_k"] < 0.5 and fit.attrs["faults"].endswith("spread of 'x'")
 
 
 def test_a_limit_set_by_a_potential_is_kept_or_reported():

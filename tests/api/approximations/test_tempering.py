@@ -11,8 +11,8 @@ pytestmark = pytest.mark.filterwarnings("error::pyxmc.PyxmcWarning", "error::Run
 
 
 def assert_evidence(fit, expected):
-    """A stage adds a variance of about 1 / 3 over the particles, if they are independent. Twice that is allowed."""
-    error = np.sqrt(2 / 3 * fit.attrs["stages"] / fit.sample_stats["lp"].size)
+    """A stage adds a variance of 0.18 over the particles, if they are independent. Three times that is allowed."""
+    error = np.sqrt(3 * 0.18 * fit.attrs["stages"] / fit.sample_stats["lp"].size)
     assert fit.attrs["log_marginal_likelihood"] == pytest.approx(expected, abs=4 * error)
 
 
@@ -49,6 +49,18 @@ def test_rewrites_keep_the_constants():
     )
     normal = conjugate.regression(np.ones((n, 1)), counts, np.ones(1), 2.0).log_evidence
     assert_evidence(fit, poisson + normal)
+
+
+def test_a_regression_of_unknown_noise_passes_through_its_funnel():
+    rng = np.random.default_rng(1)
+    x = rng.normal(size=(200, 5))
+    y = x @ rng.normal(size=5) + 0.1 * rng.normal(size=200)
+    with px.Model() as model:
+        px.Normal("y", x @ px.Normal("beta", 0, 10, shape=5), px.HalfCauchy("sigma", 2.5), observed=y)
+    sigmas = np.linspace(0.06, 0.16, 50)
+    given = [conjugate.regression(x, y, np.full(5, 10.0), sigma).log_evidence for sigma in sigmas]
+    expected = special.logsumexp(given + stats.halfcauchy(0, 2.5).logpdf(sigmas), b=sigmas[1] - sigmas[0])
+    assert_evidence(px.smc(model, draws=500, seed=1), expected)
 
 
 def test_the_reported_error_is_the_spread_of_the_estimate():
