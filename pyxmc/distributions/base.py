@@ -270,6 +270,11 @@ class Distribution(Parametrised):
         components = (part for _, part, _ in self._parts() if isinstance(part, Distribution))
         return type(self)._draw is not Distribution._draw and all(part.can_draw for part in components)
 
+    @property
+    def has_density(self) -> bool:
+        components = (part for _, part, _ in self._parts() if isinstance(part, Distribution))
+        return type(self)._logp is not Distribution._logp and all(part.has_density for part in components)
+
     def typical(self) -> Tensor | None:
         """A central point, of this distribution's shape, or None if it names none."""
         point = self._typical()

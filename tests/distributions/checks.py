@@ -3,6 +3,7 @@
 import functools
 
 import numpy as np
+import pytest
 
 from pyxmc import autodiff, graph
 from pyxmc.backends import get_backend
@@ -12,9 +13,14 @@ from tests.distributions.table import groups
 EPSILON = np.finfo(float).eps
 
 
-def columns(row):
+def report(faults):
+    if faults:
+        pytest.fail("\n".join(faults), pytrace=False)
+
+
+def columns(points):
     """The value and each parameter at every point, stacked."""
-    return [np.stack(column) for column in zip(*(point.arguments for point in row.points), strict=True)]
+    return [np.stack(column) for column in zip(*(point.arguments for point in points), strict=True)]
 
 
 def trace(row, arrays, constant, methods):
@@ -41,11 +47,11 @@ def results(group, backend):
     return evaluate(groups()[group], backend)
 
 
-def evaluate(rows, backend):
+def evaluate(rows, backend, points=lambda row: row.points):
     """For each row, its outputs at all its points, from one compiled function."""
     inputs, outputs = {}, {}
     for row in rows:
-        own_inputs, own_outputs = trace(row, columns(row), row.constant.split(), row.methods)
+        own_inputs, own_outputs = trace(row, columns(points(row)), row.constant.split(), row.methods)
         inputs.update(own_inputs)
         outputs.update({(row, key): node for key, node in own_outputs.items()})
     compiled = get_backend(backend).compile(graph.Function(tuple(inputs), tuple(outputs.values())))
@@ -53,6 +59,13 @@ def evaluate(rows, backend):
     for (row, key), array in zip(outputs, compiled(*inputs.values()), strict=True):
         found[row][key] = np.array(array)
     return found
+
+
+def with_constants(row, point):
+    """The outputs of logp with the data constant, as in a likelihood, then the parameters, as in a prior."""
+    for constant in ({"x", *row.fixed.split(), *row.constant.split()}, set(row.names.split())):
+        inputs, outputs = trace(row, point.arguments, constant, ["logp"])
+        yield dict(zip(outputs, graph.evaluate(list(outputs.values()), inputs), strict=True))
 
 
 def all_faults(row, outputs):
@@ -63,8 +76,11 @@ def all_faults(row, outputs):
     ]
 
 
-def faults(row, point, outputs):
-    """How one point's outputs, by (method, position of the argument or None), miss the references."""
+def faults(row, point, outputs, more=lambda method, position: 0):
+    """How one point's outputs, by (method, position of the argument or None), miss the references.
+
+    `more` gives any further error to allow in an output.
+    """
     where = ", ".join(
         f"{name}={a.tolist()!r}" for name, a in zip(row.arguments, point.arguments, strict=True)
     )
@@ -77,7 +93,8 @@ def faults(row, point, outputs):
             usable = ~np.isnan(got) if method == "logp" else np.isfinite(got)
             good = position == 0 or not np.isfinite(answer.value) or usable.all()
         else:
-            with np.errstate(invalid="ignore"):
+            with np.errstate(invalid="ignore", over="ignore"):
+                allowed = allowed + more(method, position)
                 good = np.all((got == wanted) | (np.isfinite(wanted) & (abs(got - wanted) <= allowed)))
         if not good:
             what = method if position is None else f"d {method} / d {row.arguments[position]}"
@@ -88,9 +105,7 @@ def _expectation(row, point, method, position):
     answer = point.answers[method]
     if position is not None and (answer.gradient is None or not np.isfinite(answer.value)):
         return None, None
-    # How far the true value moves when each argument changes by its own size. No formula in f64 can be
-    # closer than a few roundings of that, which matters only near the peak of a very narrow distribution.
-    sensitivity = sum(np.sum(abs(g * point.arguments[k])) for k, g in (answer.gradient or {}).items())
+    sensitivity = point.sensitivity(method)
     slack = row.slack if method == "logp" else 1e-300
     if position is None:
         return answer.value, row.tolerance * abs(answer.value) + 4 * EPSILON * sensitivity + slack

@@ -49,6 +49,10 @@ def negative_binomial(mu, alpha):
     )
 
 
+def categorical(weights):
+    return lambda k: weights[int(k)], lambda k: (sum(weights[: int(k) + 1]), sum(weights[int(k) + 1 :]))
+
+
 def mixed(weights, laws):
     pairs = list(zip(weights, laws, strict=True))
     return (
@@ -170,6 +174,9 @@ TRUNCATIONS = [
             ((1.35, 0.01, -20, -1), [-15, -1.0001]),
             ((0, 1, 50, 51), [50.01, 50.9]),
             ((0, 1, -40, 45), [-39, 0.3, 39]),
+            ((-1e8, 1, 0, INF), [1e-12, 3e-8]),
+            ((1e7, 2, -1e-6, 0), [-9e-7, -1e-10]),
+            ((0, 1e15, -1, 2), [0.5]),
         ],
         density_cases=[
             ((0.1, 1, 0.3, 0.3 + 1e-12), [0.3 + 4e-13]),
@@ -185,7 +192,14 @@ TRUNCATIONS = [
             ((0, 1, -1, 1), 1.5, -INF, 0, -INF),
         ],
         invalid=[(0, 1, 2, 1), (0, 1, 1, 1)],
-        draws=[(0.5, 2, -1, 3), (0, 1, 50, INF), (1.35, 0.01, -INF, -1), (0, 1, -1e-9, 1e-9)],
+        draws=[
+            (0.5, 2, -1, 3),
+            (0, 1, 50, INF),
+            (1.35, 0.01, -INF, -1),
+            (0, 1, -1e-9, 1e-9),
+            (1e9, 1, -1, 0),
+            (0, 1e15, -1, 2),
+        ],
     ),
     Row(
         "Truncated",
@@ -194,7 +208,7 @@ TRUNCATIONS = [
         cases=[((2, 0.01, 1), [1e-20, 0.5, 0.999]), ((300, 1, 2), [1.9])],
         edges=[((2, 0.01, 1), -1, -INF, -INF, 0)],
         invalid=[(2, 1, -1)],
-        draws=[(2, 0.01, 1)],
+        draws=[(2, 0.01, 1), (1e-3, 1e-10, 1e-100)],
         build=lambda alpha, beta, upper: px.Truncated.dist(px.Gamma.dist(alpha, beta), upper=upper),
     ),
     Row(
@@ -231,6 +245,36 @@ TRUNCATIONS = [
             px.NormalMixture.dist([0.5, 0.5], px.math.stack([-mu, mu], -1)), -1, upper
         ),
         label="between-modes",
+    ),
+    Row(
+        "Truncated",
+        "psi mu",
+        **of(lambda psi, mu: truncated(poisson(mu), 0, 5)),
+        cases=[((0.5, 200), [1, 4])],
+        draws=[(0.5, 200)],
+        fixed="x",
+        slack=1e-12,
+        build=lambda psi, mu: px.Truncated.dist(px.ZeroInflatedPoisson.dist(psi, mu), 1, 5),
+    ),
+    Row(
+        "Truncated",
+        "logit_p",
+        **of(lambda eta: truncated(categorical([0, *(mp.exp(each) for each in eta[1:-1])]), 0, 4)),
+        cases=[(([60, 0, 1, -1, 2, 60],), [1, 3])],
+        draws=[([60, 0, 1, -1, 2, 60],)],
+        fixed="x",
+        build=lambda logit_p: px.Truncated.dist(px.Categorical.dist(logit_p=logit_p), 1, 4),
+    ),
+    Row(
+        "Truncated",
+        "mu sigma",
+        **of(lambda mu, sigma: truncated(log_normal(mu, sigma), 2, 1e6)),
+        cases=[((0, 1), [3, 1e5]), ((1, 1e12), [3, 1e5])],
+        draws=[(1, 1e12)],
+        # Nested, with bounds that do not all bind.
+        build=lambda mu, sigma: px.Truncated.dist(
+            px.Truncated.dist(px.Censored.dist(px.LogNormal.dist(mu, sigma), 1, 1e9), 2, 1e8), 1.5, 1e6
+        ),
     ),
 ]
 

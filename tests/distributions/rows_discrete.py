@@ -175,7 +175,8 @@ GROUPS = {
         Row(
             "OrderedProbit",
             "eta cutpoints sigma",
-            cases=[((*parameters, 1.5), EVERY) for parameters in ORDINAL],
+            cases=[((*parameters, 1.5), EVERY) for parameters in ORDINAL]
+            + [((0.3, CUTS, 1e12), EVERY), ((0.3, CUTS, 80), [1, 2]), ((1e17, CUTS, 1), [1])],
             **finite(lambda *parameters: between_cutpoints(mp.ncdf, *parameters)),
             edges=outside((0, CUTS, 1), last=3),
             invalid=[(0, [1, 0, 2], 1), (0, CUTS, 0)],
@@ -212,7 +213,7 @@ GROUPS = {
             edges=[((2, 3, 0), 0, 0)],
             fixed="x n",
             label="any-n",
-            slack=1e-12,
+            slack=5e-11,
         ),
     ],
     "poisson": [

@@ -205,10 +205,11 @@ ARRAYS = [
         "n a",
         lambda x, n, a: log_orderings(x) + log_multi_beta(a + x) - log_multi_beta(a),
         [((10, a), [[2, 3, 5], [0, 0, 10]]) for a in ([0.5, 2, 7], [1e15, 2e15, 3e15], [1e-9, 1e-9, 1e-8])]
-        + [((6e12, [0.5, 2, 7]), [[1e12, 2e12, 3e12]])],
+        + [((6e12, a), [[1e12 + 3e6, 2e12 + 2e6, 3e12 - 5e6]]) for a in ([0.5, 2, 7], [1e11, 2e11, 3e11])],
         edges=[((0, [1, 2, 3]), [0, 0, 0], 0), ((4, [1, 2, 3]), [1, 1, 1], -INF)],
         invalid=[(10, [1, -1, 1])],
         fixed="x n",
+        slack=5e-11,
     ),
     Row(
         "ZeroSumNormal",
@@ -262,7 +263,8 @@ ARRAYS = [
         "LKJCholeskyCov",
         "eta rate",
         lkj_covariance_logp,
-        [((eta, 1.5), [CHOL[np.tril_indices(3)]]) for eta in (0.3, 2)],
+        [((eta, 1.5), [CHOL[np.tril_indices(3)]]) for eta in (0.3, 2)]
+        + [((1e13, 1.5), [[0.5, 1e-7, 0.3, 3e-8, -2e-8, 0.04]])],
         edges=[((2, 1), [1, 0, -1, 0, 0, 1], -INF)],
         build=lambda eta, rate: px.LKJCholeskyCov.dist(eta, 3, px.Exponential.dist(rate[..., None])),
     ),

@@ -33,6 +33,7 @@ def wald_logp(x, mu, lam, alpha=0):
     return mp.log(lam / (2 * mp.pi * x**3)) / 2 - lam * (x - mu) ** 2 / (2 * mu**2 * x)
 
 
+@mp.extradps(300)  # far out, the upper tail is what little is left of a difference
 def wald_tails(x, mu, lam, alpha):
     x = x - alpha
     root = mp.sqrt(lam / x)

@@ -4,7 +4,7 @@ import math
 
 import mpmath as mp
 
-from tests.distributions.references import beta_tails, from_hazard, log_beta, normal_tails
+from tests.distributions.references import beta_tails, falling_integral, from_hazard, log_beta, normal_tails
 from tests.distributions.table import Row
 
 INF = math.inf
@@ -34,18 +34,20 @@ def student_tails(x, nu, mu, sigma):
 
 def wedge(h, a):
     """2 (T(h, inf) - T(h, a)) for Owen's T, from the integral that defines it."""
-    if h * mp.hypot(1, a) < 1e-20:
-        return mp.acot(a) / mp.pi - h / mp.sqrt(2 * mp.pi) if a else 0.5 - h / mp.sqrt(2 * mp.pi)
-    width = 1 / (h * h * a + h)
-    with mp.workdps(55):
-        integral = mp.quad(
-            lambda u: (
-                mp.exp(-h * h * width * u * (a + width * u / 2)) * (1 + a * a) / (1 + (a + width * u) ** 2)
-            ),
-            [0, 1, 100],
-            maxdegree=5,
+    stretch = 1 + a * a
+    if h * h * stretch > 25:
+        integral = falling_integral(
+            lambda u: mp.exp(-h * h * u * (a + u / 2)) / (1 + (a + u) ** 2), h * h * a, h * h
         )
-    return integral * width * mp.exp(-h * h * (1 + a * a) / 2) / (1 + a * a) / mp.pi
+        return integral * mp.exp(-h * h * stretch / 2) / mp.pi
+    # With the exponential expanded, term k holds the integral of (1 + t²)^(k - 1) from 0 to a.
+    total, factor, integral, k = mp.atan(a), -h * h / 2, a, 1
+    while abs(factor * integral) > mp.eps:
+        total += factor * integral
+        integral = (a * stretch**k + 2 * k * integral) / (2 * k + 1)
+        k += 1
+        factor *= -h * h / (2 * k)
+    return mp.ncdf(-h) - total / mp.pi
 
 
 def skew_tails(x, alpha, mu, sigma):
@@ -141,7 +143,7 @@ GROUPS = {
                 ((3, 0, 1), [-40, -2, 0, 0.5, 9]),
                 ((-0.4, 1, 2), [-60, 0, 2, 70]),
                 ((0, 0, 1), [-1, 0, 3]),
-                ((1e-10, 0, 1), [-6]),
+                ((1e-10, 0, 1), [-6, 3.1e10]),
                 ((1e6, 0, 1), [-1e-3, -1e-6, 2e-6]),
                 ((-1e15, 0, 1), [3e-15]),
             ],

@@ -16,7 +16,6 @@ import numpy as np
 import pyxmc as px
 
 DIGITS = 90
-_STEP = mp.mpf(10) ** -30
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,13 +69,25 @@ class Row:
             Point(_arrays(x, *parameters), {m: Answer(v) for m, v in _named(self.methods, values)})
             for parameters, x, *values in self.edges
         ]
-        with mp.workdps(DIGITS):
-            return edges + [
-                self._point(_arrays(x, *parameters), methods)
-                for cases, methods in ((self.cases, self.methods), (self.density_cases, ("logp",)))
-                for parameters, values in cases
-                for x in values
-            ]
+        return edges + [
+            self.point(_arrays(x, *parameters), methods)
+            for cases, methods in ((self.cases, self.methods), (self.density_cases, ("logp",)))
+            for parameters, values in cases
+            for x in values
+        ]
+
+    def point(self, arguments, methods, digits=DIGITS):
+        """The references and their gradients at some arrays: the value, then the parameters."""
+        with mp.workdps(digits):
+            try:
+                return self._point(arguments, methods, mp.mpf(10) ** -(digits // 3))
+            except (
+                ZeroDivisionError,
+                TypeError,
+            ):  # a difference cancelled to zero, or to a complex logarithm
+                if digits > 10 * DIGITS:
+                    raise
+        return self.point(arguments, methods, 3 * digits)
 
     def _references(self, arguments, methods):
         arguments = [argument[()] for argument in arguments]
@@ -88,7 +99,7 @@ class Row:
             )
         return np.array(values, dtype=object)
 
-    def _point(self, arguments, methods):
+    def _point(self, arguments, methods, nudge):
         exact = [np.vectorize(mp.mpf, otypes=[object])(argument) for argument in arguments]
         values = self._references(exact, methods)
         gradients = {}
@@ -96,8 +107,9 @@ class Row:
             moving = exact[position]
             gradient = gradients[position] = np.zeros((len(methods), *moving.shape))
             for index in np.ndindex(moving.shape):
-                start = moving[index]
-                step = -_STEP * start or _STEP  # inwards, so that a probability stays below 1
+                if mp.isinf(start := moving[index]):
+                    continue
+                step = -nudge * start or nudge  # inwards, so that a probability stays below 1
                 moving[index] = start + step
                 moved = self._references(exact, methods)
                 moving[index] = start
@@ -117,11 +129,24 @@ class Answer:
     value: float
     gradient: dict | None = None  # by position among the arguments
 
+    def __getitem__(self, position):
+        return self.value if position is None else self.gradient[position]
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, eq=False)
 class Point:
     arguments: list  # the value, then the parameters
     answers: dict  # by method
+
+    def sensitivity(self, method):
+        """How far the true value moves when each argument changes by its own size.
+
+        No formula in f64 can be closer than a few roundings of that, which matters only near the peak of a
+        very narrow distribution.
+        """
+        gradient = self.answers[method].gradient or {}
+        with np.errstate(invalid="ignore", over="ignore"):  # an infinite bound has no slope
+            return sum(np.nansum(abs(slope * self.arguments[k])) for k, slope in gradient.items())
 
 
 def _arrays(*values):

@@ -7,6 +7,7 @@ import pyxmc as px
 from pyxmc import graph
 from pyxmc.errors import DataError, ModelError
 from tests.distributions import checks
+from tests.distributions.checks import report
 from tests.distributions.table import groups
 
 GROUP_OF = {row: group for group, rows in groups().items() for row in rows}
@@ -18,11 +19,6 @@ CDF_DISTANCE = np.sqrt(np.log(2e6) / (2 * DRAWS))
 def rows(having="points"):
     chosen = [row for row in GROUP_OF if having == "points" or getattr(row, having)]
     return pytest.mark.parametrize("row", chosen, ids=str)
-
-
-def report(faults):
-    if faults:
-        pytest.fail("\n".join(faults), pytrace=False)
 
 
 def test_every_exported_distribution_has_a_row():
@@ -41,15 +37,14 @@ def test_values_and_gradients_match_the_references(row, backend):
 
 @rows()
 def test_the_forms_chosen_from_constants_match_the_references(row):
-    """Once with the data constant, as in a likelihood, and once with the parameters, as in a prior."""
-    likelihood = {"x", *row.fixed.split(), *row.constant.split()}
-    faults = []
-    for point in row.points:
-        for constant in (likelihood, set(row.names.split())):
-            inputs, outputs = checks.trace(row, point.arguments, constant, ["logp"])
-            values = graph.evaluate(list(outputs.values()), inputs)
-            faults += checks.faults(row, point, dict(zip(outputs, values, strict=True)))
-    report(faults)
+    report(
+        [
+            fault
+            for point in row.points
+            for outputs in checks.with_constants(row, point)
+            for fault in checks.faults(row, point, outputs)
+        ]
+    )
 
 
 @rows("invalid")
@@ -60,7 +55,7 @@ def test_invalid_constant_parameters_are_refused(row):
 
 
 @rows("invalid")
-def test_invalid_variable_parameters_give_no_density(row):
+def test_invalid_variable_parameters_give_no_density_and_leak_nothing_into_a_gradient(row):
     x = row.points[-1].arguments[0]
     for parameters in row.invalid:
         arrays = [np.asarray(value, float) for value in (x, *parameters)]
@@ -69,9 +64,10 @@ def test_invalid_variable_parameters_give_no_density(row):
         except (ModelError, DataError):
             assert row.constant, "only a constant can be refused"
             continue
-        (value,) = graph.evaluate([outputs["logp", None]], inputs)
+        value, *gradients = graph.evaluate(list(outputs.values()), inputs)
         finite = all(np.isfinite(array).all() for array in arrays)
         assert value == -np.inf or (np.isnan(value) and not finite), parameters
+        assert not finite or not any(map(np.any, gradients)), parameters
 
 
 def _cdf(row, distribution, draws, probes):

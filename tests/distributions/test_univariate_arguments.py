@@ -7,6 +7,7 @@ import pyxmc as px
 from pyxmc import graph
 from pyxmc.errors import DataError, ModelError, PyxmcWarning
 from pyxmc.math.tensor import Tensor
+from tests.distributions.moments import assert_mean
 
 CUTS = [-1, 0.5, 2]
 
@@ -126,3 +127,11 @@ def test_an_ordered_outcome_stores_its_probabilities_on_request():
     px.OrderedLogistic.dist(eta, CUTS, compute_p=True)._named("y", None, stored)
     cumulative = px.math.expit(np.array([-np.inf, *CUTS, np.inf]) - eta[:, None])
     assert stored == {"y_probs": pytest.approx(np.diff(cumulative), rel=1e-12)}
+
+
+@pytest.mark.parametrize(("n", "p"), [(1e15, 1e-13), (2e11, 2e-6), (1e15, 1 - 1e-13)])
+def test_a_binomial_of_very_many_trials_has_its_moments(n, p):
+    rarer = min(p, 1 - p)
+    draws = px.Binomial.dist(n, p).draw(2_000_000, seed=1)
+    centred = (draws if p < 0.5 else int(n) - draws) - n * rarer
+    assert_mean(np.stack([centred, centred**2], -1), [0, n * rarer * (1 - rarer)])

@@ -12,6 +12,7 @@ from pyxmc import math
 from pyxmc.distributions import constraints
 from pyxmc.distributions.arguments import Component
 from pyxmc.distributions.base import Distribution
+from pyxmc.distributions.compound.interval_mass import mass_between
 from pyxmc.distributions.compound.supports import clipped, just_below
 from pyxmc.distributions.compound.wrapper import Wrapper, marks_censoring, require_scalar
 from pyxmc.distributions.constraints import Interval, is_infinite
@@ -155,3 +156,13 @@ class Censored(Wrapper):
     def _typical(self) -> Value:
         centre = self.base.typical()
         return None if centre is None else math.clip(centre, self.lower, self.upper)
+
+
+@mass_between.register
+def _(distribution: Censored, above: Tensor, up_to: Tensor) -> Value:
+    lower, upper = distribution.lower, distribution.upper
+    # A bound within the interval brings all that lies beyond it.
+    first, last = math.where(above < lower, -np.inf, above), math.where(up_to >= upper, np.inf, up_to)
+    return math.where(
+        (up_to >= lower) & (above < upper), mass_between(distribution.base, first, last), -np.inf
+    )

@@ -124,6 +124,10 @@ class CustomDist(Distribution):
     def can_draw(self) -> bool:
         return self._functions["random"] is not None
 
+    @property
+    def has_density(self) -> bool:
+        return self._functions["logp"] is not None
+
     def _call(self, name: str, *first: Value, **keywords: Any) -> Any:
         if (function := self._functions[name]) is None:
             raise ModelError(f"This needs the CustomDist's {name}, which was not given. Pass {name}=.")

@@ -9,7 +9,11 @@ import numpy as np
 from pyxmc import math
 from pyxmc.distributions.base import Distribution
 from pyxmc.distributions.compound.mixture import Mixture
-from pyxmc.distributions.continuous.normal import Normal
+from pyxmc.distributions.continuous.normal import LogNormal, Normal
+from pyxmc.distributions.discrete.binomial import BetaBinomial
+from pyxmc.distributions.discrete.categorical import Categorical
+from pyxmc.distributions.formulas.logarithms import log_ratio
+from pyxmc.distributions.formulas.tails import log_normal_between, log_sum_between
 from pyxmc.math.tensor import Tensor, Value
 
 # Three-point Gauss-Legendre quadrature on [0, 1].
@@ -25,11 +29,21 @@ def log_mass(distribution: Distribution, above: Tensor | None, up_to: Tensor | N
         return 0.0 if up_to is None else distribution.logcdf(up_to)
     if up_to is None:
         return distribution.logccdf(above)
-    if isinstance(distribution, Mixture):  # between two modes, the CDF is flat and neither tail is small
-        return distribution.average(log_mass, above, up_to)
+    return mass_between(distribution, above, up_to)
+
+
+@functools.singledispatch
+def mass_between(distribution: Distribution, above: Tensor, up_to: Tensor) -> Value:
+    """`log_mass` with both bounds.
+
+    Between two modes the CDF is flat and neither tail is small, so a distribution that may have several
+    registers a sum over its parts.
+    """
     outer, inner = _tails(distribution, above, up_to)
     gap = math.where(outer > -np.inf, math.minimum(inner - outer, 0.0), 0.0)
     difference = outer + math.log1mexp(gap)
+    if not distribution.has_density:
+        return difference
     if distribution.support.discrete:
         return math.where(up_to - above <= 3, _log_sum_of_three(distribution, above, up_to), difference)
     # In a narrow interval the two tails cancel. Quadrature is exact there if the density is smooth, and it is
@@ -39,20 +53,37 @@ def log_mass(distribution: Distribution, above: Tensor | None, up_to: Tensor | N
     return math.where(agrees & (gap > -_NARROW), integral, difference)
 
 
-@functools.singledispatch
+@mass_between.register
+def _(distribution: Mixture, above: Tensor, up_to: Tensor) -> Value:
+    return distribution.average(mass_between, above, up_to)
+
+
+@mass_between.register
+def _(distribution: Categorical | BetaBinomial, above: Tensor, up_to: Tensor) -> Value:
+    return log_sum_between(distribution._log_masses, above, up_to)
+
+
+@mass_between.register
+def _(distribution: Normal, above: Tensor, up_to: Tensor) -> Value:
+    return _normal_mass(distribution, above, up_to, up_to - above)
+
+
+@mass_between.register
+def _(distribution: LogNormal, above: Tensor, up_to: Tensor) -> Value:
+    above, up_to = (math.where(bound > 0, bound, 0) for bound in (above, up_to))
+    return _normal_mass(distribution, math.log(above), math.log(up_to), log_ratio(up_to, above))
+
+
+def _normal_mass(normal: Normal | LogNormal, above: Value, up_to: Value, width: Value) -> Value:
+    a, b = ((bound - normal.mu) / normal.sigma for bound in (above, up_to))
+    return math.where(width > 0, log_normal_between(a, b, width / normal.sigma), -np.inf)
+
+
 def _tails(distribution: Distribution, above: Tensor, up_to: Tensor) -> tuple[Value, Value]:
     """The logs of the smaller tail that holds the interval, and of that tail without the interval."""
     left, right = distribution.logcdf(up_to), distribution.logccdf(above)
     inner = math.where(left < right, distribution.logcdf(above), distribution.logccdf(up_to))
     return math.where(left < right, left, right), inner
-
-
-@_tails.register
-def _(distribution: Normal, above: Tensor, up_to: Tensor) -> tuple[Value, Value]:
-    # Symmetry halves the work.
-    a, b = ((bound - distribution.mu) / distribution.sigma for bound in (above, up_to))
-    flipped, standard = a > -b, Normal.dist()
-    return standard.logcdf(math.where(flipped, -a, b)), standard.logcdf(math.where(flipped, -b, a))
 
 
 def _log_sum_of_three(distribution: Distribution, above: Tensor, up_to: Tensor) -> Value:

@@ -15,6 +15,7 @@ from pyxmc.distributions.base import Distribution
 from pyxmc.distributions.compound.supports import hull, same, supports_along_last_axis
 from pyxmc.distributions.compound.wrapper import WrapperWithTails, component, require_distribution
 from pyxmc.distributions.continuous.normal import Normal
+from pyxmc.distributions.formulas.constants import usually
 from pyxmc.errors import ModelError
 from pyxmc.graph import Shape
 from pyxmc.math.tensor import Tensor, Value, as_tensor
@@ -33,6 +34,13 @@ def pick(draws: np.ndarray, chosen: np.ndarray) -> np.ndarray:
     """From draws with an axis of components after the axes of `chosen`, those that it names."""
     index = np.reshape(chosen, np.shape(chosen) + (1,) * (draws.ndim - np.ndim(chosen)))
     return np.take_along_axis(draws, index, np.ndim(chosen)).squeeze(np.ndim(chosen))
+
+
+def _weighted(log_weight: Tensor, logarithm: Value) -> Value:
+    """A constant weight of zero removes its component, even where the density of that is infinite."""
+    if not log_weight.node.constant:
+        return log_weight + logarithm
+    return usually(log_weight > -np.inf, log_weight + logarithm, -np.inf)
 
 
 def _log_sum(terms: Sequence[Value]) -> Value:
@@ -115,10 +123,10 @@ class Mixture(WrapperWithTails):
         if isinstance(parts, Distribution):
             if self.count > _LARGEST_UNROLLED:
                 spread = [math.expand_dims(x, -1 - len(self.event_shape)) for x in points]
-                return math.logsumexp(math.log(self.w) + logarithm(parts, *spread), -1)
+                return math.logsumexp(_weighted(math.log(self.w), logarithm(parts, *spread)), -1)
             parts = [component(parts, position) for position in range(self.count)]
         log_w = math.log(self.w)
-        return _log_sum([log_w[..., k] + logarithm(part, *points) for k, part in enumerate(parts)])
+        return _log_sum([_weighted(log_w[..., k], logarithm(part, *points)) for k, part in enumerate(parts)])
 
     def _logp(self, x: Tensor) -> Value:
         return self.average(lambda part, at: part.logp(at), x)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -11,14 +11,16 @@ from pyxmc import graph, math
 from pyxmc.distributions import constraints
 from pyxmc.distributions.arguments import Component
 from pyxmc.distributions.base import Distribution
-from pyxmc.distributions.compound.interval_mass import log_mass
+from pyxmc.distributions.compound.interval_mass import log_mass, mass_between
+from pyxmc.distributions.compound.normal_tail import NormalTail
 from pyxmc.distributions.compound.supports import clipped, just_below
-from pyxmc.distributions.compound.truncated_draws import draw_between
+from pyxmc.distributions.compound.truncated_draws import draw_truncated
 from pyxmc.distributions.compound.wrapper import WrapperWithTails, marks_censoring, require_scalar
 from pyxmc.distributions.continuous.normal import Normal
+from pyxmc.distributions.formulas.constants import usually
 from pyxmc.errors import ModelError
 from pyxmc.graph import Shape
-from pyxmc.math.tensor import Tensor, Value, to_node
+from pyxmc.math.tensor import Tensor, Value, as_tensor
 
 
 class Truncated(WrapperWithTails):
@@ -59,6 +61,10 @@ class Truncated(WrapperWithTails):
         return clipped(self.base.support, self.lower, self.upper)
 
     @property
+    def observable(self) -> constraints.Interval:
+        return clipped(self.base.observable, self.lower, self.upper)
+
+    @property
     def can_draw(self) -> bool:
         return True  # the CDF is enough
 
@@ -77,24 +83,30 @@ class Truncated(WrapperWithTails):
         above = None if support.lower is whole.lower else just_below(self.base, Tensor(support.lower))
         return above, None if support.upper is whole.upper else Tensor(support.upper)
 
-    def _relative(self, logarithm: Value) -> Value:
-        kept = log_mass(self.base, *self._ends())
-        return logarithm - math.where(kept > -np.inf, kept, np.inf)
+    def log_kept(self) -> Tensor:
+        """The log probability of the interval."""
+        return as_tensor(log_mass(self.base, *self._ends()))
+
+    def _relative(self, logarithm: Value, in_tail: Callable[[NormalTail], Value]) -> Value:
+        kept, (above, up_to) = self.log_kept(), self._ends()
+        share = logarithm - math.where(kept > -np.inf, kept, np.inf)
+        if type(self.base) is not Normal or (above is None and up_to is None):
+            return share
+        tail = NormalTail.between(self.base, above, up_to)
+        return usually(~tail.is_far, share, in_tail(tail) - tail.log_mass(above, up_to))
 
     def _logp(self, x: Tensor) -> Value:
-        return self._relative(self.base.logp(x))
+        return self._relative(self.base.logp(x), lambda tail: tail.logp(x))
+
+    def _share(self, above: Tensor | None, up_to: Tensor | None) -> Value:
+        return self._relative(log_mass(self.base, above, up_to), lambda tail: tail.log_mass(above, up_to))
 
     def _tails(self, x: Tensor) -> tuple[Value, Value]:
         above, up_to = self._ends()
-        return self._relative(log_mass(self.base, above, x)), self._relative(log_mass(self.base, x, up_to))
+        return self._share(above, x), self._share(x, up_to)
 
     def _draw(self, rng: np.random.Generator, size: Shape) -> np.ndarray:
-        support = self.support
-        above = just_below(self.base, Tensor(support.lower))
-        low, high, kept = graph.evaluate(
-            [above.node, support.upper, to_node(log_mass(self.base, *self._ends()))]
-        )
-        return draw_between(rng, self.base, size, (low, high), kept, self.max_n_steps)
+        return draw_truncated(rng, self, size)
 
     def _typical(self) -> Value:
         support, centre = self.support, self.base.typical()
@@ -104,6 +116,14 @@ class Truncated(WrapperWithTails):
         one_sided = math.where(math.isfinite(lower), lower + 1, upper - 1)
         inside = math.where(math.isfinite(upper - lower), 0.5 * (lower + upper), one_sided)
         return math.where((lower < centre) & (centre < upper), centre, inside)
+
+
+@mass_between.register
+def _(distribution: Truncated, above: Tensor, up_to: Tensor) -> Value:
+    first, last = distribution._ends()
+    above = above if first is None else math.maximum(above, first)
+    up_to = up_to if last is None else math.minimum(up_to, last)
+    return math.where(above < up_to, distribution._share(above, up_to), -np.inf)
 
 
 class TruncatedNormal(Truncated):

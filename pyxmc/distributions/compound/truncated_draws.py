@@ -1,102 +1,80 @@
-"""Exact draws from a truncated distribution: by rejection where that is quick, else by inverting the CDF."""
+"""Exact draws from a truncated distribution: by rejection while that is quick, then by inverting the CDF."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from pyxmc import graph
-from pyxmc.distributions.base import Distribution
+from pyxmc.distributions.compound.normal_tail import draw_normal_between
+from pyxmc.distributions.compound.roots import Increasing, first_root
+from pyxmc.distributions.compound.supports import just_below
+from pyxmc.distributions.continuous.normal import Normal
+from pyxmc.distributions.formulas import variates
 from pyxmc.errors import ModelError
-from pyxmc.graph import Shape
+from pyxmc.graph import Node, Shape
 from pyxmc.math.tensor import Tensor
 
-_SMALLEST_ACCEPTANCE = 0.1
-_SIGN = np.uint64(1 << 63)
+if TYPE_CHECKING:
+    from pyxmc.distributions.compound.truncated import Truncated
+
+_SMALLEST_ACCEPTANCE = 0.03  # an inversion costs about as much as 30 proposals
 
 
-def draw_between(
-    rng: np.random.Generator,
-    distribution: Distribution,
-    size: Shape,
-    bounds: tuple[np.ndarray, np.ndarray],
-    log_mass: np.ndarray,
-    rounds: int,
-) -> np.ndarray:
-    """Draws given that `bounds[0] < X <= bounds[1]`, an event of log probability `log_mass`."""
-    above, up_to, log_mass = (np.broadcast_to(array, size).ravel() for array in (*bounds, log_mass))
-    for empty in np.flatnonzero(~(log_mass > -np.inf)):
+def draw_truncated(rng: np.random.Generator, truncated: Truncated, size: Shape) -> np.ndarray:
+    base, support = truncated.base, truncated.support
+
+    def flat(*nodes: Node) -> list[np.ndarray]:
+        return [np.broadcast_to(array, size).ravel() for array in graph.evaluate(nodes)]
+
+    above, up_to = flat(just_below(base, Tensor(support.lower)).node, support.upper)
+    draws, pending = np.empty(above.shape), np.arange(above.size)
+    # Whether to go on depends on which proposals fell inside, and not on their values, so it biases none.
+    for done in range(truncated.max_n_steps if base.can_draw else 0):
+        proposals = (
+            base.select(pending, size).draw_batch(rng, pending.shape) if done else base.draw_batch(rng, size)
+        )
+        draws[pending] = proposals = proposals.ravel()
+        inside = (proposals > above[pending]) & (proposals <= up_to[pending])
+        pending = pending[~inside]
+        if type(base) is Normal or not pending.size or inside.mean() < _SMALLEST_ACCEPTANCE:
+            break
+    if pending.size and type(base) is Normal:
+        mu, sigma = flat(base.mu.node, base.sigma.node)
+        draws[pending] = draw_normal_between(rng, *(each[pending] for each in (mu, sigma, above, up_to)))
+    elif pending.size:
+        draws[pending] = _invert(rng, truncated.select(pending, size), above[pending], up_to[pending])
+    return (variates.as_counts(base, draws) if support.discrete else draws).reshape(size)
+
+
+def _invert(rng: np.random.Generator, part: Truncated, above: np.ndarray, up_to: np.ndarray) -> np.ndarray:
+    (log_mass,) = graph.evaluate([part.log_kept().node])
+    for empty in np.flatnonzero(~(np.broadcast_to(log_mass, above.shape) > -np.inf)):
         raise ModelError(
-            f"{type(distribution).__name__} has no mass in ({above[empty]:g}, {up_to[empty]:g}], "
+            f"{type(part.base).__name__} has no mass in ({above[empty]:g}, {up_to[empty]:g}], "
             "so its truncation cannot be drawn from."
         )
-    draws = np.full(log_mass.shape, np.nan)
-    pending = np.flatnonzero(log_mass > np.log(_SMALLEST_ACCEPTANCE))
-    while distribution.can_draw and pending.size and (rounds := rounds - 1) >= 0:
-        proposals = distribution.select(pending, size).draw_batch(rng, pending.shape)
-        inside = (proposals > above[pending]) & (proposals <= up_to[pending])
-        draws[pending[inside]] = proposals[inside]
-        pending = pending[~inside]
-    if (rest := np.flatnonzero(np.isnan(draws))).size:
-        part = distribution.select(rest, size)
-        draws[rest] = _invert(rng, part, above[rest], up_to[rest], log_mass[rest])
-    return draws.reshape(size)
-
-
-def _invert(
-    rng: np.random.Generator, part: Distribution, above: np.ndarray, up_to: np.ndarray, log_mass: np.ndarray
-) -> np.ndarray:
-    uniform = (rng.integers(1 << 52, size=above.shape) + 0.5) * 2.0**-52  # never 0 or 1
-    log_below = np.logaddexp(part.logcdf(above), np.log(uniform) + log_mass)
-    log_beyond = np.logaddexp(part.logccdf(up_to), np.log1p(-uniform) + log_mass)
-    draws = np.empty(above.shape)
-    # Each draw is found in its smaller tail, whose logarithm keeps its digits.
-    left = log_below < log_beyond
-    sides: list[tuple[np.ndarray, Callable[[Distribution, Tensor], Tensor], np.ndarray]] = [
-        (np.flatnonzero(left), lambda each, x: each.logcdf(x), log_below),
-        (np.flatnonzero(~left), lambda each, x: -each.logccdf(x), -log_beyond),
-    ]
-    for rows, increasing, levels in sides:
-        if rows.size:
-            x = graph.placeholder(rows.shape)
-            excess = increasing(part.select(rows), Tensor(x)) - levels[rows]
-            function = graph.Interpreter(graph.optimise(graph.Function((x,), (excess.node,))))
-            draws[rows] = _first_root(function, above[rows], up_to[rows], part.support.discrete)
+    # Each draw is found in its smaller tail, whose probability keeps its digits.
+    levels = (rng.integers(1 << 52, size=above.shape) + 0.5) * 2.0**-53  # in (0, 1/2)
+    sides, draws = rng.integers(2, size=above.shape), np.empty(above.shape)
+    for side in (0, 1):
+        rows = np.flatnonzero(sides == side)
+        level = levels[rows]
+        ends = (-level, 1 - level) if side == 0 else (level - 1, level)
+        excess = _excess(part.select(rows), side, level)
+        draws[rows] = first_root(excess, (above[rows], up_to[rows]), ends, part.support.discrete)
     return draws
 
 
-def _first_root(function: graph.Interpreter, low: np.ndarray, high: np.ndarray, whole: bool) -> np.ndarray:
-    """The least number in (low, high] at which an increasing function is not negative."""
+def _excess(part: Truncated, side: int, levels: np.ndarray) -> Callable[[np.ndarray], Increasing]:
+    """For some rows, how far the lower tail is above its level, or the upper tail below."""
 
-    def narrowed(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        (excess,) = function(x)
-        if np.isnan(excess).any():
-            raise ModelError(f"A log CDF is NaN at {x[np.isnan(excess)][0]:g}, so it cannot be inverted.")
-        inside = (low < x) & (x < high)
-        return np.where(inside & (excess < 0), x, low), np.where(inside & (excess >= 0), x, high)
+    def of_rows(rows: np.ndarray) -> Increasing:
+        x = graph.placeholder(rows.shape)
+        tail = part.select(rows)._tails(Tensor(x))[side].node
+        function = graph.Interpreter(graph.optimise(graph.Function((x,), (tail,))))
+        return lambda at: (1 - 2 * side) * (np.exp(function(at)[0]) - levels[rows])
 
-    # Step out to finite ends first, so that no CDF is asked about 1e150 without need.
-    for reach in 16.0 ** np.arange(256):
-        if (np.isfinite(low) & np.isfinite(high)).all():
-            break
-        low, high = narrowed(
-            np.where(np.isfinite(low), low + reach, np.where(high < np.inf, high - reach, 0))
-        )
-    # Halving the count of floats between the ends takes at most 64 steps; halving a distance, 1,025.
-    for _ in range(1025):
-        first, last = _rank(low), _rank(high)
-        if ((last - first <= 1) | (whole and high - low <= 1)).all():
-            break
-        low, high = narrowed(np.floor(low / 2 + high / 2) if whole else _float(first + (last - first) // 2))
-    return high
-
-
-def _rank(x: np.ndarray) -> np.ndarray:
-    """The place of each float in the order of all floats, with the two zeros as one."""
-    bits = np.abs(x).view(np.uint64)
-    return np.where(x < 0, _SIGN - bits, _SIGN + bits)
-
-
-def _float(rank: np.ndarray) -> np.ndarray:
-    return np.where(rank < _SIGN, -(_SIGN - rank).view(np.float64), (rank - _SIGN).view(np.float64))
+    return of_rows

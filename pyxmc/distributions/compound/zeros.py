@@ -10,6 +10,7 @@ import numpy as np
 from pyxmc import math
 from pyxmc.distributions import constraints
 from pyxmc.distributions.arguments import Component
+from pyxmc.distributions.compound.interval_mass import mass_between
 from pyxmc.distributions.compound.truncated import Truncated
 from pyxmc.distributions.compound.wrapper import WrapperWithTails
 from pyxmc.distributions.continuous.gamma import Gamma
@@ -37,6 +38,12 @@ class _ExtraZeros(WrapperWithTails):
 
     def _draw(self, rng: np.random.Generator, size: Shape) -> np.ndarray:
         return np.where(rng.random(size) < self.psi, self.base.draw_batch(rng, size), 0)
+
+
+@mass_between.register
+def _(distribution: _ExtraZeros, above: Tensor, up_to: Tensor) -> Value:
+    extra = math.where((above < 0) & (up_to >= 0), math.log1p(-distribution.psi), -np.inf)
+    return math.logaddexp(extra, math.log(distribution.psi) + mass_between(distribution.base, above, up_to))
 
 
 class _ZeroInflated(_ExtraZeros):

@@ -75,7 +75,7 @@ class Gamma(Distribution):
         return math.log_gammaincc(self.alpha, self.beta * x)
 
     def _draw(self, rng: np.random.Generator, size: Shape) -> np.ndarray:
-        return variates.positive_exp(variates.log_gamma(rng, self.alpha, size) - np.log(self.beta))
+        return variates.gamma(rng, self.alpha, self.beta, size)
 
     def _typical(self) -> Value:
         return self.alpha / self.beta
@@ -148,7 +148,8 @@ class InverseGamma(Distribution):
         return math.where(x < 1e100, self.beta / x, self.beta * math.exp(-math.log(x)))
 
     def _draw(self, rng: np.random.Generator, size: Shape) -> np.ndarray:
-        return variates.positive_exp(np.log(self.beta) - variates.log_gamma(rng, self.alpha, size))
+        reciprocals = variates.gamma(rng, self.alpha, self.beta, size)
+        return np.where(reciprocals > variates.TINY, 1 / reciprocals, variates.HUGE)
 
     def _typical(self) -> Value:
         return self.beta / self.alpha

@@ -43,7 +43,9 @@ def _standard_logcdf(z: Value, alpha: Value) -> Value:
     # The two tails beyond `distance` add up to those of a standard normal.
     both = LOG_2 + math.log_ndtr(-distance)
     in_thin_tail = left == leans_right
-    outer = math.where(in_thin_tail, thin, math.logdiffexp(both, thin))
+    # The thin one has at most half of that, though far out the rounding of the logarithms may say otherwise.
+    share = math.where(thin - both < -0.5, thin - both, -LOG_2)
+    outer = math.where(in_thin_tail, thin, both + math.log1mexp(share))
     inner = math.where(
         in_thin_tail | (outer < -LOG_2),
         math.log1mexp(outer),

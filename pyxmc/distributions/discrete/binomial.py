@@ -70,6 +70,14 @@ class _Trials(Distribution):
     def _chance(self) -> Chance:
         return Chance.of(self.p) if self._linked is None else Link.chance(*self._linked)
 
+    @property
+    def _shares(self) -> tuple[Value, Value]:
+        """The probabilities of success and failure, for draws: on arrays, their logarithms would cost more."""
+        if self._linked is None:
+            return self.p, 1 - self.p
+        link, eta = self._linked
+        return link.cdf(eta), link.cdf(-eta)
+
 
 class Bernoulli(_Trials):
     """One trial, which gives 1 for success and 0 for failure.
@@ -110,7 +118,10 @@ class Bernoulli(_Trials):
         return self._chance.log_p
 
     def _draw(self, rng: np.random.Generator, size: Shape) -> np.ndarray:
-        return rng.random(size) < self._chance.p
+        if self.logit_p is None:
+            return rng.random(size) < self._shares[0]
+        with np.errstate(over="ignore", invalid="ignore"):  # NumPy's exp is several times faster than expit
+            return rng.random(size) * (1 + np.exp(-self.logit_p)) < 1
 
     def _typical(self) -> Value:
         return math.rint(self._chance.p)
@@ -160,14 +171,13 @@ class Binomial(_Trials):
         return beta_logcdf(x + 1, self.n - x, self._chance)
 
     def _draw(self, rng: np.random.Generator, size: Shape) -> np.ndarray:
-        chance = self._chance
-        return variates.binomial(rng, self.n, chance.p, chance.q, size)
+        return variates.binomial(rng, self.n, *self._shares, size)
 
     def _typical(self) -> Value:
         return math.rint(self.n * self._chance.p)
 
 
-def _beta_binomial_logp(successes: Value, n: Value, alpha: Value, beta: Value) -> Value:
+def beta_binomial_logp(successes: Value, n: Value, alpha: Value, beta: Value) -> Value:
     failures = n - successes
     if moderate(n):
         rising = tabulated(math.log_poch, alpha, successes) + tabulated(math.log_poch, beta, failures)
@@ -178,6 +188,14 @@ def _beta_binomial_logp(successes: Value, n: Value, alpha: Value, beta: Value) -
     prior = saddle_point.log_binomial_interior(alpha, beta, at) + saddle_point.log_beta_factor(alpha, beta)
     posterior = saddle_point.log_binomial_peak(a, b) + saddle_point.log_beta_factor(a, b)
     return saddle_point.log_binomial(successes, failures, at) + (prior - posterior)
+
+
+def _check_terms(length: int, batch: Shape) -> None:
+    if (terms := length * int(np.prod(batch))) > _MOST_TERMS:
+        raise ModelError(
+            f"The CDF of BetaBinomial with n = {length - 1} would sum {terms:.3g} masses. "
+            "For so large an n, use the CDF of Beta at x / n."
+        )
 
 
 class BetaBinomial(Distribution):
@@ -212,23 +230,24 @@ class BetaBinomial(Distribution):
         return constraints.integer_interval(0, self.n)
 
     def _logp(self, x: Tensor) -> Value:
-        return _beta_binomial_logp(x, self.n, self.alpha, self.beta)
+        return beta_binomial_logp(x, self.n, self.alpha, self.beta)
 
-    def _tails(self, x: Tensor) -> tuple[Value, Value]:
+    @property
+    def _log_masses(self) -> Value:
         if not self.n.node.constant:
             raise ModelError(
                 "The CDF of BetaBinomial is a sum up to n, so n must be data and not a variable."
             )
         length = int(graph.evaluate([self.n.node])[0].max(initial=0)) + 1
-        terms = length * int(np.prod(np.broadcast_shapes(x.shape, self.batch_shape)))
-        if terms > _MOST_TERMS:
-            raise ModelError(
-                f"The CDF of BetaBinomial with n = {length - 1} would sum {terms:.3g} masses. "
-                "For so large an n, use the CDF of Beta at x / n."
-            )
+        _check_terms(length, self.batch_shape)
         counts, n = Tensor(graph.arange(length)), self.n[..., None]
-        masses = _beta_binomial_logp(counts, n, self.alpha[..., None], self.beta[..., None])
-        return tails_of_masses(math.where(counts <= n, masses, -np.inf), x)
+        masses = beta_binomial_logp(counts, n, self.alpha[..., None], self.beta[..., None])
+        return math.where(counts <= n, masses, -np.inf)
+
+    def _tails(self, x: Tensor) -> tuple[Value, Value]:
+        masses = self._log_masses
+        _check_terms(masses.shape[-1], np.broadcast_shapes(x.shape, self.batch_shape))
+        return tails_of_masses(masses, x)
 
     def _logcdf(self, x: Tensor) -> Value:
         return from_smaller(*self._tails(x))
@@ -237,8 +256,8 @@ class BetaBinomial(Distribution):
         return from_smaller(*self._tails(x)[::-1])
 
     def _draw(self, rng: np.random.Generator, size: Shape) -> np.ndarray:
-        chance = LOGIT.chance(variates.beta_log_odds(rng, self.alpha, self.beta, size))
-        return variates.binomial(rng, self.n, chance.p, chance.q, size)
+        log_odds = variates.beta_log_odds(rng, self.alpha, self.beta, size)
+        return variates.binomial(rng, self.n, math.expit(log_odds), math.expit(-log_odds), size)
 
     def _typical(self) -> Value:
         return math.rint(self.n * self.alpha / (self.alpha + self.beta))

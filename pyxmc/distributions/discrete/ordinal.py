@@ -11,6 +11,7 @@ from pyxmc.distributions import constraints
 from pyxmc.distributions.base import Distribution
 from pyxmc.distributions.discrete.categorical import pick
 from pyxmc.distributions.formulas.chance import LOGIT, PROBIT, Link
+from pyxmc.distributions.formulas.tails import log_normal_between
 from pyxmc.distributions.registration import Registry
 from pyxmc.graph import Shape
 from pyxmc.math.tensor import Tensor, Value
@@ -127,11 +128,9 @@ class OrderedProbit(_Ordinal):
         return (cutpoint - self.eta) * (1 / self.sigma)
 
     def _logp(self, x: Tensor) -> Value:
-        below, above = (self._standardised(pick(bounds, x)) for bounds in self._bounds)
-        # Mirrored into the left tail, where the two CDFs are small and their difference keeps its digits.
-        mirrored = above > -below
-        near, far = math.where(mirrored, -below, above), math.where(mirrored, -above, below)
-        return math.logdiffexp(math.log_ndtr(near), math.log_ndtr(far))
+        below, above = (pick(bounds, x) for bounds in self._bounds)
+        width = (above - below) * (1 / self.sigma)
+        return log_normal_between(self._standardised(below), self._standardised(above), width)
 
     def _draw(self, rng: np.random.Generator, size: Shape) -> np.ndarray:
         return self._category(rng.normal(self.eta, self.sigma, size))

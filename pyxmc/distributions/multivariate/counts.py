@@ -7,12 +7,19 @@ import numpy as np
 from pyxmc import math
 from pyxmc.distributions import constraints
 from pyxmc.distributions.base import Distribution
+from pyxmc.distributions.discrete.binomial import beta_binomial_logp
+from pyxmc.distributions.formulas import variates
 from pyxmc.distributions.formulas.constants import moderate
 from pyxmc.distributions.formulas.logarithms import times
 from pyxmc.distributions.formulas.saddle_point import deviance, log_peak
 from pyxmc.distributions.multivariate.dirichlet import draw_dirichlet
 from pyxmc.graph import Shape
 from pyxmc.math.tensor import Tensor, Value
+
+
+def _sums_after(x: Value) -> Value:
+    """For each element of the last axis but the last, the sum of those after it."""
+    return math.flip(math.cumsum(math.flip(x[..., 1:], -1), -1), -1)
 
 
 class _Counts(Distribution):
@@ -23,7 +30,14 @@ class _Counts(Distribution):
         return constraints.counts(self.n)
 
     def _draw_given(self, rng: np.random.Generator, p: np.ndarray, size: Shape) -> np.ndarray:
-        return rng.multinomial(self.n.astype(np.int64), p / p.sum(axis=-1, keepdims=True), size)
+        # NumPy's own finds each share by subtraction, and gives what rounding leaves to the last category.
+        draws, left = np.empty((*size, p.shape[-1]), np.int64), self.n.astype(np.int64)
+        for k, later in enumerate(np.moveaxis(_sums_after(p), -1, 0)):
+            total = np.maximum(p[..., k] + later, variates.TINY)
+            draws[..., k] = variates.binomial(rng, left, p[..., k] / total, later / total, size)
+            left = left - draws[..., k]
+        draws[..., -1] = left
+        return draws
 
 
 def _log_poisson_at_mean(count: Value) -> Value:
@@ -91,7 +105,13 @@ class DirichletMultinomial(_Counts):
     a: Value
 
     def _logp(self, x: Tensor) -> Value:
-        return math.sum(_log_multisets(self.a, x), -1) - _log_multisets(math.sum(self.a, -1), self.n)
+        if moderate(self.n):
+            return math.sum(_log_multisets(self.a, x), -1) - _log_multisets(math.sum(self.a, -1), self.n)
+        # Each count against those after it, since the terms above would cancel.
+        first = x[..., :-1]
+        return math.sum(
+            beta_binomial_logp(first, first + _sums_after(x), self.a[..., :-1], _sums_after(self.a)), -1
+        )
 
     def _draw(self, rng: np.random.Generator, size: Shape) -> np.ndarray:
         return self._draw_given(rng, draw_dirichlet(rng, self.a, size + self.event_shape), size)

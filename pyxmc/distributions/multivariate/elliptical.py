@@ -6,13 +6,14 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from pyxmc import math
+from pyxmc import graph, math
 from pyxmc.distributions import constraints
 from pyxmc.distributions.base import Distribution
+from pyxmc.distributions.formulas import variates
 from pyxmc.distributions.formulas.logarithms import HALF_LOG_TWO_PI
 from pyxmc.errors import ModelError
 from pyxmc.graph import Shape
-from pyxmc.math.tensor import Tensor, Value, as_tensor
+from pyxmc.math.tensor import Tensor, Value, apply, as_tensor
 
 
 def diagonal(matrix: Value) -> Value:
@@ -46,7 +47,8 @@ class _Elliptical(Distribution):
         """The lower Cholesky factor of whichever matrix was given."""
         if self.chol is not None:
             return self.chol
-        return math.cholesky(getattr(self, self._matrix_name) if self.tau is None else self.tau)
+        matrix = getattr(self, self._matrix_name) if self.tau is None else self.tau
+        return apply(graph.cholesky, matrix)
 
     def _distance_and_log_scale(self, x: Tensor) -> tuple[Value, Value]:
         """The squared Mahalanobis distance, and half the log determinant of the covariance or scale."""
@@ -161,5 +163,7 @@ class MvStudentT(_Elliptical):
         return normaliser - log_scale - (0.5 * self.nu + half) * math.log1p(distance * (1 / self.nu))
 
     def _draw(self, rng: np.random.Generator, size: Shape) -> np.ndarray:
-        spread = np.sqrt(self.nu / rng.chisquare(self.nu, size))
-        return self.mu + np.asarray(spread)[..., None] * self._centred_normal(rng, size)
+        log_spread = 0.5 * (np.log(0.5 * self.nu) - variates.log_gamma(rng, 0.5 * self.nu, size))
+        with np.errstate(over="ignore"):
+            offsets = variates.positive_exp(log_spread)[..., None] * self._centred_normal(rng, size)
+        return self.mu + np.clip(offsets, -variates.HUGE, variates.HUGE)

@@ -88,13 +88,15 @@ class LKJCorr(_Correlations):
     support = constraints.correlation
 
     def _logp(self, x: Tensor) -> Value:
-        log_diagonal = math.log(diagonal(math.cholesky(x)))
+        log_diagonal = math.log(diagonal(Tensor(graph.cholesky(x.node))))
         logp = 2 * (self.eta - 1) * math.sum(log_diagonal, -1) - _log_normaliser(self.eta, self.n)
         return _unless_singular(log_diagonal, logp)
 
     def _draw(self, rng: np.random.Generator, size: Shape) -> np.ndarray:
         factor = _draw_factor(rng, self.eta, self.n, size)
-        return np.where(np.eye(self.n, dtype=bool), 1.0, factor @ factor.mT)
+        # A small eta gives matrices within rounding of singular; this keeps them positive definite.
+        shrinkage = 1 - 4 * self.n**2 * np.finfo(float).eps
+        return np.where(np.eye(self.n, dtype=bool), 1.0, shrinkage * (factor @ factor.mT))
 
 
 class LKJCholeskyCorr(_Correlations):
@@ -187,7 +189,11 @@ class LKJCholeskyCov(Wrapper):
     def _logp(self, x: Tensor) -> Value:
         factor, stds = self._unpacked(x)
         log_stds = math.log(stds)
-        log_diagonal = math.log(diagonal(factor)) - log_stds
+        # Where the correlations are small the two logarithms cancel, and eta multiplies what is left.
+        share = math.sum(math.square(math.tril(factor, -1)), -1) / math.square(stds)
+        log_diagonal = math.where(
+            share < 0.5, 0.5 * math.log1p(-share), math.log(diagonal(factor)) - log_stds
+        )
         # Row i in polar coordinates: a radius, and a point on a sphere that lies over its first i elements.
         log_jacobian = log_diagonal - np.arange(self.n) * log_stds
         logp = _factor_logp(log_diagonal, self.eta) + math.sum(self.sd_dist.logp(stds) + log_jacobian, -1)

@@ -204,3 +204,28 @@ def test_symbolic_arguments_can_be_replaced_by_posterior_draws(build):
     expected = [build(value).logp(draw) for value, draw in zip(values, draws, strict=True)]
     assert np.isfinite(expected).all()
     np.testing.assert_allclose(stacked.logp(draws), expected, rtol=1e-12)
+
+
+@pytest.mark.parametrize("count", [2, 3, 6])
+def test_a_weight_of_zero_removes_a_component_of_infinite_density(count, backend):
+    mixture = px.Mixture.dist(np.eye(count)[0], px.Gamma.dist([1] + [0.5] * (count - 1), 2))
+    assert px.jit(mixture.logp, backend)(0.0) == pytest.approx(np.log(2), rel=1e-14)
+
+
+def test_a_truncation_refuses_the_observations_that_its_base_does():
+    with px.Model(), pytest.raises(px.DataError, match="it is 0 in row 1"):
+        px.Truncated("y", px.Gamma.dist(px.HalfNormal("shape"), 1), upper=3, observed=[1, 0])
+
+
+def test_a_truncation_beyond_the_range_of_f64_is_held_there():
+    assert np.isfinite(
+        px.Truncated.dist(px.Pareto.dist(1e-10, 1), lower=2, max_n_steps=0).draw(5, seed=1)
+    ).all()
+    with pytest.warns(px.PyxmcWarning, match="counts as large as"):
+        assert px.Truncated.dist(px.Geometric.dist(1e-40), lower=2, max_n_steps=0).draw(seed=1) == 2**62
+
+
+def test_an_inversion_finds_point_masses_exactly():
+    censored = px.Censored.dist(px.Logistic.dist(), -1, 1)
+    draws = px.Truncated.dist(censored, -1, 1, max_n_steps=0).draw(5000, seed=1)
+    assert_mean(np.stack([draws == -1, draws == 1, draws < 0], -1), special.expit([-1, -1, 0]))

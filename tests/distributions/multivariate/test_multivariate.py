@@ -120,3 +120,25 @@ def test_constrained_priors_are_sampled_with_their_known_marginals():
 def test_a_mistake_is_refused_with_its_reason(build, message):
     with pytest.raises(px.PyxmcError, match=message):
         build()
+
+
+def test_a_multinomial_draws_its_rare_categories_and_never_an_impossible_one():
+    p = np.array([0.1, 0.2, 0.7, 3e-15, 0])
+    draws = px.Multinomial.dist(1e15, p).draw(DRAWS, seed=1)
+    assert (draws.sum(-1) == 1e15).all()
+    assert_mean(draws - np.rint(1e15 * p), 0)
+
+
+def test_a_dirichlet_observation_on_the_boundary_is_refused_unless_the_density_is_finite_there():
+    with px.Model():
+        px.Dirichlet("flat", [1, 1], observed=[[0.5, 0.5], [0, 1]])
+        with pytest.raises(px.DataError, match=r"positive numbers.* in row 1"):
+            px.Dirichlet("y", px.HalfNormal("a", shape=2), observed=[[0.5, 0.5], [0, 1]])
+
+
+def test_the_jacobian_of_a_simplex_leaves_a_dirichlet_its_variances(backend):
+    with px.Model() as model:
+        px.Dirichlet("x", [1, 1, 1])
+    fit = px.sample(model, 1000, tune=200, chains=2, seed=1, backend=backend, progress=False)
+    squares = ((fit.posterior["x"] - 1 / 3) ** 2).to_dataset()
+    assert (abs(squares.mean(("chain", "draw")) - 1 / 18) < 4.5 * az.mcse(squares))["x"].all()
