@@ -58,6 +58,21 @@ def _solve_factored(factor: Node, right: Node) -> Node:
     return graph.solve_lower(factor, graph.solve_lower(factor, right), transposed=True)
 
 
+def _checked(factor: Node, matrix: Node, name: str) -> Node:
+    """The Cholesky factor of a matrix, unless that is constant and has none."""
+    if not factor.constant or not (failed := np.isnan(value_of(factor)).any(axis=(-2, -1))).any():
+        return factor
+    index = tuple(np.argwhere(failed)[0].tolist())
+    culprit, which = value_of(matrix)[index], f"the one at index {index}" if index else "this one"
+    if not np.isfinite(np.tril(culprit)).all():
+        raise ModelError(f"{name} needs a positive-definite matrix, but {which} holds NaN or infinity.")
+    least, greatest = np.linalg.eigvalsh(culprit)[[0, -1]]
+    raise ModelError(
+        f"{name} needs a positive-definite matrix, but {which} has eigenvalues from {least:.3g} to "
+        f"{greatest:.3g}. If the least is only lost in rounding, add a small number to the diagonal."
+    )
+
+
 def _symmetric_factor(matrix: Node, name: str) -> tuple[Node, Node]:
     """The Cholesky factor of each matrix, and whether that matrix is not symmetric."""
     _require_square(matrix, name)
@@ -78,13 +93,15 @@ def _symmetric_factor(matrix: Node, name: str) -> tuple[Node, Node]:
 
 def _solve(matrix: Node, right: Node, name: str) -> Node:
     factor, asymmetric = _symmetric_factor(matrix, name)
+    factor = _checked(factor, matrix, name)
     factor = graph.where(graph.reshape(asymmetric, (*asymmetric.shape, 1, 1)), math.nan, factor)
     return _solved(_solve_factored, factor, right)
 
 
 def cholesky(a: Value, *, lower: bool = True) -> Value:
-    """The factor L with `L @ L.T == a`, read from the lower triangle; all NaN if not positive definite.
+    """The factor L with `L @ L.T == a`, read from the lower triangle.
 
+    A matrix that is not positive definite is an error if constant, and gives all NaN if symbolic.
     As in NumPy, and unlike SciPy, it is the lower factor unless `lower=False`.
 
     Examples
@@ -96,7 +113,9 @@ def cholesky(a: Value, *, lower: bool = True) -> Value:
 
     def factor(x: Node) -> Node:
         _require_square(x, "cholesky")
-        return graph.cholesky(x) if lower else graph.swap_last_axes(graph.cholesky(graph.swap_last_axes(x)))
+        x = x if lower else graph.swap_last_axes(x)
+        result = _checked(graph.cholesky(x), x, "cholesky")
+        return result if lower else graph.swap_last_axes(result)
 
     return apply(factor, a)
 
@@ -148,7 +167,7 @@ def cho_solve(c_and_lower: tuple[Value, bool], b: Value) -> Value:
 def solve(a: Value, b: Value, *, assume_a: str = "pos") -> Value:
     """The x with `a @ x == b` for a symmetric positive-definite `a`.
 
-    A constant `a` that is not symmetric is an error. Any other unsuitable `a` gives NaN.
+    Any other `a` is an error if constant, and gives NaN if symbolic.
 
     Examples
     --------

@@ -25,6 +25,14 @@ def test_a_constant_general_matrix_is_refused(function):
         function(px.math.as_tensor(GENERAL))
 
 
+@pytest.mark.parametrize("function", [px.math.cholesky, px.math.inv, lambda a: px.math.solve(a, np.ones(2))])
+def test_a_constant_matrix_that_is_not_positive_definite_is_explained(function):
+    with pytest.raises(px.ModelError, match=r"index \(1,\) has eigenvalues from -1 to 3"):
+        function(np.stack([GOOD, INDEFINITE]))
+    with pytest.raises(px.ModelError, match="this one holds NaN"):
+        function(px.math.as_tensor(GOOD * [[np.nan, 1], [1, 1]]))
+
+
 def test_the_gradient_of_logdet_is_the_inverse_or_zero(backend):
     gradient = px.jit(px.grad(px.math.logdet), backend)
     assert_allclose(gradient(GOOD), np.linalg.inv(GOOD))
