@@ -126,11 +126,15 @@ def attrs_of(fit: Any) -> dict[str, Any]:
     return {key: value for group in groups for key, value in getattr(group, "attrs", {}).items()}
 
 
-def draws_in(dataset: xr.Dataset | None) -> dict[str, xr.DataArray]:
+def draws_in(dataset: xr.Dataset | None) -> dict[str, xr.Variable]:
     """The variables that are draws of real numbers, with chain and draw first."""
+    if dataset is None:
+        return {}
+    # Not as DataArrays, each of which takes a pass over all the variables to make.
+    arrays = {str(name): dataset.variables[name] for name in dataset.data_vars}
     return {
-        str(name): array.transpose("chain", "draw", ...)
-        for name, array in ({} if dataset is None else dataset.data_vars).items()
+        name: array.transpose("chain", "draw", ...)
+        for name, array in arrays.items()
         if {"chain", "draw"} <= set(array.dims) and array.dtype.kind in "biuf"
     }
 
@@ -145,7 +149,8 @@ def scalars_of(fit: Any, group: str = "posterior", var_names: Iterable[str] | No
         if unknown := [name for name in names if name not in arrays]:
             raise DataError(f"The {group} has no variable {unknown[0]!r}. It has {', '.join(arrays)}.")
         arrays = {name: arrays[name] for name in names}
-    labels = {name: [array[dim].values for dim in array.dims[2:]] for name, array in arrays.items()}
+    coords = {dim: dataset.variables[dim].values for dim in dataset.dims if dim in dataset.variables}
+    labels = {name: [coords.get(dim) for dim in array.dims[2:]] for name, array in arrays.items()}
     scalars = Scalars({name: array.values for name, array in arrays.items()}, labels)
     if not len(scalars):
         raise DataError(f"The {group} has no draws: no variable with numbers along the dims chain and draw.")

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 __all__ = ["Diagnosis", "Finding", "diagnose"]
 
+_REMOVE_THE_CAUSE = "Remove the cause above, and this will probably go too."
 MAX_PARETO_K = 0.7  # Vehtari et al., arXiv:1507.02646
 
 
@@ -64,37 +65,30 @@ def diagnose(fit: xr.DataTree) -> Diagnosis:
 def _findings(evidence: Evidence) -> Iterator[Finding]:
     yield from problems.broken_draws(evidence.scalars, evidence.figures)
     yield from _poor_approximation(evidence)
-    symptoms = list(problems.sampler_problems(evidence.statistics)) if evidence.chained else []
     switching = list(label_switching(evidence))
-    deep_trees = any(found.kind == "tree_depth" for found in symptoms)
-    causes = [*switching, *ridges(evidence, deep_trees, skipped=_variables(switching))]
-    if evidence.chained:
-        modes, energy = list(separate_modes(evidence, bool(switching))), list(low_energy_fraction(evidence))
-        gathering, narrowings = locate_divergences(evidence), []
-        if not (modes or switching):  # or the spread in one mode would be compared with that in another
-            drivers = [at for found in energy for at in found.scalars]
-            # A ridge that bends is narrow at its ends.
-            bent = _variables([found for found in causes if found.kind == "not_identified"])
-            narrowings = list(funnels(evidence, gathering, drivers, skipped=bent))
-        necks = [found.scalars[0] for found in narrowings]
-        symptoms = [
-            gathering.explain(found, necks) if found.kind == "divergences" else found for found in symptoms
-        ]
-        symptoms += [
-            *energy,
-            *problems.mixing_problems(evidence.scalars, evidence.figures),
-            *stuck_chains(evidence),
-        ]
-        causes += [*modes, *narrowings]
-    yield from causes
-    blamed = _variables(causes)
-    for found in symptoms:
+    yield from switching
+    if not evidence.chained:
+        yield from ridges(evidence, deep_trees=False, skipped=_variables(switching))
+        return
+    warned = {found.kind: found for found in problems.sampler_problems(evidence.statistics)}
+    narrow = list(ridges(evidence, "tree_depth" in warned, skipped=_variables(switching)))
+    modes, energy = list(separate_modes(evidence, bool(switching))), list(low_energy_fraction(evidence))
+    gathering, narrowing = locate_divergences(evidence), []
+    if not (modes or switching):  # or the spread in one mode would be compared with that in another
+        drivers = [at for found in energy for at in found.scalars]
+        # A ridge that bends is narrow at its ends.
+        bent = _variables([found for found in narrow if found.kind == "not_identified"])
+        narrowing = list(funnels(evidence, gathering, drivers, skipped=bent))
+    yield from (*narrow, *modes, *narrowing, *stuck_chains(evidence))
+    if "divergences" in warned:
+        necks = [found.scalars[0] for found in narrowing]
+        warned["divergences"] = gathering.explain(warned["divergences"], necks)
+    if "tree_depth" in warned and narrow:
+        warned["tree_depth"] = replace(warned["tree_depth"], variables=narrow[0].variables)
+    blamed = _variables([*switching, *narrow, *modes, *narrowing])
+    for found in (*warned.values(), *energy, *problems.mixing_problems(evidence.scalars, evidence.figures)):
         explained = found.variables and found.variables[0] in blamed
-        yield (
-            replace(found, advice="Remove the cause above, and this will probably go too.")
-            if explained
-            else found
-        )
+        yield replace(found, advice=_REMOVE_THE_CAUSE) if explained else found
 
 
 def _variables(findings: list[Finding]) -> set[str]:

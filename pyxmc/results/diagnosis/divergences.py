@@ -64,9 +64,10 @@ def locate_divergences(evidence: Evidence) -> Gathering:
     if not diverging.any() or np.count_nonzero(~diverging) < _FEWEST_OTHERS or not evidence.eligible.any():
         return Gathering(evidence, location, location, [])
     bad, good = evenly(diverging, _MOST_DIVERGENT), evenly(~diverging, _MOST_OTHERS)
-    for place, block in blocks(evidence.scalars.arrays):
+    chosen = np.unravel_index(np.concatenate([bad, good]), diverging.shape)
+    for place, block in blocks([values[chosen][None] for values in evidence.scalars.arrays]):
         if evidence.eligible[place].any():
-            scores = normal_scores(block.reshape(len(block), -1)[:, np.concatenate([bad, good])])
+            scores = normal_scores(block[:, 0])
             for shifts, values in ((location, scores), (tails, abs(scores))):
                 difference = values[:, : len(bad)].mean(axis=1) - values[:, len(bad) :].mean(axis=1)
                 shifts[place] = difference / values.std(axis=1)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -20,6 +21,7 @@ FEWEST_DRAWS = 100  # over all chains, to say anything of the posterior's shape
 _MOST_DRAWS = 2000
 _MOST_CHAINS = 50
 _MOST_SCALARS = 1000
+_MOST_SUMMED = 2**21
 _USUAL_MAX_TREE_DEPTH = 10
 
 
@@ -96,6 +98,7 @@ class Evidence:
     def has_fixed_total(self, name: str) -> bool:
         """Whether a constraint ties its elements: a simplex, a sum to zero (hard or soft), a unit vector."""
         values = self.scalars.variables[name][self.thinning]
+        values = values[:, :: math.ceil(values.size / _MOST_SUMMED)]
         for axis in range(2, values.ndim):
             if values.shape[axis] < 2:
                 continue

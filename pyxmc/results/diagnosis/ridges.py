@@ -170,7 +170,7 @@ def _finding(evidence: Evidence, ridge: _Ridge, variables: tuple[str, ...]) -> F
     return Finding(
         "not_identified",
         variables,
-        f"The data determine {formula}, but not {listed(names)} separately: it {fact}"
+        f"The data determine {formula}, but not {listed(names)} separately: the combination {fact}"
         f"{', and only their priors bound them' if ridge.ended_by_priors else ''}.{more}",
         "Fix one of them, or make the combination a single parameter. Beside an intercept, effects should sum to "
         "zero (px.ZeroSumNormal), and predictors be centred and not repeat each other. If you need only the "

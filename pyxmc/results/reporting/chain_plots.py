@@ -79,7 +79,9 @@ def _ranks(name: str, values: np.ndarray) -> Chart:
     edges = np.linspace(0, 1, _RANK_BINS + 1)
     shares = np.array([np.histogram(row, edges)[0] / row.size for row in rows])
     scale = 0.88 / max(shares.max(), 1.5 / _RANK_BINS)
-    chart = Chart(f"Ranks of {name}", Axis(0, 1, "rank among all draws"), Axis(0, len(rows), ticked=False))
+    chart = Chart(
+        f"Ranks of {name}", Axis(0, 1, "rank, low to high", ticked=False), Axis(0, len(rows), ticked=False)
+    )
     for colour, share in enumerate(shares):
         floor = len(rows) - 1 - colour
         chart.band(f"chain{colour if len(ranks) > 1 else 0}", edges, floor, floor + scale * share)

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 _SIDE = 1000
+_MOST_SINGLE_COUNTS = 60  # with a bin each, too many zeros show
 _LETTERS_AN_AXIS = 28  # on a phone
 _LARGEST = 1e300  # so that a difference cannot overflow
 
@@ -117,7 +118,7 @@ def bin_edges(values: np.ndarray, bins: int) -> np.ndarray:
     if not (finite.size and axis.whole and abs(finite).max() < 2**50):
         return np.linspace(axis.low, axis.high, bins + 1)
     count = finite.max() - finite.min() + 1
-    width = math.ceil(count / bins)
+    width = 1 if count <= _MOST_SINGLE_COUNTS else math.ceil(count / bins)
     return finite.min() - 0.5 + width * np.arange(math.ceil(count / width) + 1)
 
 

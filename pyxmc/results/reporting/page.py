@@ -13,7 +13,7 @@ from pyxmc.results.findings import Finding
 from pyxmc.results.problems import MAX_RHAT, least_ess
 from pyxmc.results.reporting import chain_plots
 from pyxmc.results.reporting.predictive_checks import checks
-from pyxmc.results.scalars import Scalars, attrs_of, group_of, scalars_of, statistics_of
+from pyxmc.results.scalars import Scalars, attrs_of, group_of, scalars_of, statistics_of, superchains_of
 from pyxmc.results.summary import Summary, has_chains, tabulate
 from pyxmc.version import __version__
 
@@ -105,7 +105,8 @@ def _plotted(scalars: Scalars, blamed: Sequence[int]) -> list[int]:
 def _table(fit: xr.DataTree, scalars: Scalars, blamed: Sequence[int]) -> tuple[Summary, int]:
     """And how many draws of each chain it is from: the last ones, so that ESS is that of successive draws."""
     rows = scalars.fair_share(_MOST_ROWS, blamed)
-    draws = min(scalars.draws, max(_FEWEST_SUMMARISED, _MOST_SUMMARISED // (len(rows) * scalars.chains)))
+    most = _MOST_SUMMARISED // 4 if superchains_of(fit) else _MOST_SUMMARISED  # those are ranked twice
+    draws = min(scalars.draws, max(_FEWEST_SUMMARISED, most // (len(rows) * scalars.chains)))
     recent = Scalars({name: values[:, -draws:] for name, values in scalars.variables.items()}, scalars.labels)
     return tabulate(fit, recent, rows), draws
 

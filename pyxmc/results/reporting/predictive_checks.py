@@ -32,13 +32,20 @@ class Check:
 
 def checks(fit: xr.DataTree, group: str) -> tuple[list[Check], int]:
     """Of the first outcomes in a predictive group, and how many are left out."""
+    if (simulated := group_of(fit, group)) is None:
+        return [], 0
     data = group_of(fit, "observed_data")
     observed = {} if data is None else {k: v for k, v in data.data_vars.items() if v.dtype.kind in "biuf"}
-    simulated = {name: array for name, array in draws_in(group_of(fit, group)).items() if array.size}
-    names = sorted(simulated, key=lambda name: name not in observed)[:_MOST_OUTCOMES]
+    outcomes = [name for name, array in draws_in(simulated).items() if array.size]
+    names = sorted(outcomes, key=lambda name: name not in observed)[:_MOST_OUTCOMES]
     model = str(attrs_of(fit).get("model", ""))
-    found = [_check(name, simulated[name], observed.get(name), _has_flags(model, name)) for name in names]
-    return found, len(simulated) - len(names)
+    found = [
+        _check(
+            name, simulated[name].transpose("chain", "draw", ...), observed.get(name), _has_flags(model, name)
+        )
+        for name in names
+    ]
+    return found, len(outcomes) - len(names)
 
 
 def _has_flags(model: str, name: str) -> bool:
@@ -101,6 +108,7 @@ def _histograms(name: str, draws: np.ndarray, data: np.ndarray | None) -> tuple[
     x, y = histogram_axes(
         edges, max(bands.max(), seen.max()), f"{name}, with all simulated sets pooled" if few else name
     )
+    y = y if few else Axis(y.low, y.high, "rows", whole=True)
     chart = Chart(f"Histograms of {name}, simulated and observed", x, y)
     chart.band("outer", edges, bands[0], bands[-1])
     if not few:

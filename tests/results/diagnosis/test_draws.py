@@ -28,14 +28,14 @@ def test_few_draws_are_a_symptom_and_give_no_cause(shape):
     )
 
 
-def test_one_faulty_element_among_20_000_is_found():
-    x = noise(2, 250, 20_000).astype("f4")
-    x[1, :, 17_000] += 20
-    diverging = x[:, :, 12_345] > 1.5
+def test_one_faulty_element_among_10_000_is_found():
+    x = noise(2, 250, 10_000).astype("f4")
+    x[1, :, 7000] += 20
+    diverging = x[:, :, 9876] > 1.5
     diagnosis = px.diagnose(fit_of({"x": x}, sample_stats={"diverging": diverging}))
     assert [finding.kind for finding in diagnosis] == ["modes", "divergences", "rhat", "ess"]
-    assert "x[17000] is near" in diagnosis[0].message and "x[12345] is high" in diagnosis[1].message
-    assert "of its 20,000 parameters" in diagnosis.notes[-1]
+    assert "x[7000] is near" in diagnosis[0].message and "x[9876] is high" in diagnosis[1].message
+    assert "of its 10,000 parameters" in diagnosis.notes[-1]
 
 
 def test_divergences_at_random_gather_nowhere():

@@ -6,7 +6,9 @@ import numpy as np
 import pytest
 
 import pyxmc as px
-from tests.results.faults import MODELS, fit
+from pyxmc.results.findings import TITLES
+from tests.manual import DOCS, run_page
+from tests.results.faults import fit
 
 # Whether a sound model meets these is a matter of the seed, and `sample` says so itself.
 LUCK = {"divergences", "rhat", "ess"}
@@ -104,7 +106,11 @@ def test_the_priors_tell_a_repeated_predictor_from_one_that_is_far_from_zero():
 def test_deep_trees_are_put_down_to_a_ridge():
     result = fit("far_predictor", metric="diag", max_treedepth=6)
     assert kinds(result)[:2] == ["ridge", "tree_depth"]
-    assert found(result, "ridge").variables == ("a", "b")
+    assert found(result, "ridge").variables == found(result, "tree_depth").variables == ("a", "b")
+
+
+def test_hmc_with_no_trees_has_the_same_causes_found():
+    assert "not_identified" in kinds(fit("two_intercepts", sampler="hmc", n_steps=3))
 
 
 def test_label_switching_is_not_called_modes_or_a_ridge():
@@ -124,4 +130,17 @@ def test_an_approximation_is_judged_by_its_pareto_k():
     with px.Model() as normal:
         px.Normal("x", 1, 2, shape=3)
     assert kinds(px.laplace(normal, seed=1)) == []
-    assert "pareto_k" in kinds(px.laplace(MODELS["neal"][0](), seed=1))
+    with px.Model() as heavy:
+        px.Cauchy("x", 0, 1, shape=5)
+    assert kinds(px.laplace(heavy, seed=1)) == ["pareto_k"]
+
+
+@pytest.mark.filterwarnings("error::pyxmc.PyxmcWarning")
+def test_the_manuals_fit_has_the_fault_that_it_prints(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    page = DOCS / "diagnosis.md"
+    (finding,) = run_page(page)["diagnosis"]
+    assert (finding.kind, finding.variables) == ("not_identified", ("base", "effect"))
+    assert "from the prior" in (tmp_path / "clinics.html").read_text("utf-8")
+    text = " ".join(page.read_text("utf-8").split())
+    assert finding.advice in text and all(f"`{kind}`" in text for kind in TITLES)

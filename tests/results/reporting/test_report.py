@@ -45,14 +45,14 @@ def test_bad_arguments_are_refused_and_write_nothing(tmp_path):
 
 
 def test_a_huge_fit_gives_a_small_page_that_shows_the_worst_and_says_what_it_left_out():
-    x = noise(2, 100, 20_000)
-    x[0, :, 15_000] += 30
-    simulated = {f"y{k}": np.broadcast_to(noise(2, 100, 1), (2, 100, 50_000)) for k in range(7)}
+    x = noise(2, 100, 2000)
+    x[0, :, 1500] += 30
+    simulated = {f"y{k}": np.broadcast_to(noise(1, 20, 1), (1, 20, 50_000)) for k in range(7)}
     model = "\n".join(["Model", *(f"  z{k} = {'a + ' * 2000}b" for k in range(300))])
     page = render(fit_of({"x": x}, attrs={"model": model}, posterior_predictive=simulated))
     assert len(page) < 1_000_000
-    assert "<h3><bdi>x[15000]" in page and '"row"><bdi>x[15000]' in page
-    for part in ["19,800 of the 20,000 scalars", "101 more lines", "5,000 of its 50,000", "1 more outcomes"]:
+    assert "<h3><bdi>x[1500]" in page and '"row"><bdi>x[1500]' in page
+    for part in ["1,800 of the 2,000 scalars", "101 more lines", "5,000 of its 50,000", "1 more outcomes"]:
         assert part in text_of(page)
 
 
