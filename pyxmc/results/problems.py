@@ -71,7 +71,7 @@ def warn_of_problems(
 
 def sampler_problems(sample_stats: Mapping[str, np.ndarray]) -> Iterator[Finding]:
     diverging = np.asarray(sample_stats.get("diverging", ()))
-    if (count := np.count_nonzero(diverging)) and not _are_rare(diverging, count):
+    if (count := np.count_nonzero(diverging)) and not _are_rare(diverging, int(count)):
         yield Finding(
             "divergences",
             (),

@@ -73,7 +73,7 @@ def locate_divergences(evidence: Evidence) -> Gathering:
                 shifts[place] = difference / values.std(axis=1)
     # A chain that is caught diverges again and again, which says no more than the first time.
     steps = np.flatnonzero(np.pad(diverging, ((0, 0), (0, _APART))))
-    visits = min(1 + np.count_nonzero(np.diff(steps) > _APART), _MOST_DIVERGENT)
+    visits = min(1 + int(np.count_nonzero(np.diff(steps) > _APART)), _MOST_DIVERGENT)
     sure = -NormalDist().inv_cdf(_FALSE_ALARMS / (4 * np.count_nonzero(evidence.eligible)))
     least = max(_LEAST_SHIFT, sure * math.sqrt(1 / visits + 1 / len(good)))
     # Distances from the median have a long tail, so a few of them are large by chance.

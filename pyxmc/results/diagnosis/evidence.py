@@ -103,7 +103,8 @@ class Evidence:
             if values.shape[axis] < 2:
                 continue
             # One vector stands for all.
-            vector = np.moveaxis(values, axis, 2)[:, :, :, *[-1] * (values.ndim - 3)].astype(float)
+            vector = np.moveaxis(values, axis, 2)
+            vector = vector.reshape(*vector.shape[:3], -1)[..., -1].astype(float)
             total, length = vector.sum(axis=2), np.linalg.norm(vector, axis=2)
             centred = abs(total.mean()) < 0.15 * total.std() or abs(total).max() < 1e-5 * length.max()
             if centred and total.std() < 0.2 * vector.std(axis=(0, 1)).max():

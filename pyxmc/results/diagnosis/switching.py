@@ -26,12 +26,12 @@ def label_switching(evidence: Evidence) -> Iterator[Finding]:
         return
     vector, ordered = found[0]
     variables = scalars.variables_of(at for vector, _ in found for at in vector)
-    values = listed([number(np.median(row), 10 * row.std()) for row in ordered])
+    levels = listed([number(np.median(row), 10 * row.std()) for row in ordered])
     others = [name for name in variables if name not in scalars.variables_of(vector)]
     yield Finding(
         "label_switching",
         variables,
-        f"{listed([scalars.name(at) for at in vector])} trade places: the values are always near {values}, but "
+        f"{listed([scalars.name(at) for at in vector])} trade places: the values are always near {levels}, but "
         f"which has which differs between draws.{f' So do those of {listed(others)}.' if others else ''} The "
         "labels are not identified, so the mean or interval of one component means nothing. Predictions are "
         "not affected.",

@@ -47,7 +47,7 @@ def strip(scalars: Scalars, scalar: int, diverging: np.ndarray, chained: bool) -
 def _histogram(name: str, values: np.ndarray) -> Chart:
     edges = bin_edges(inliers(values, 0.01), 40)
     counts = np.histogram(values[np.isfinite(values)], edges)[0]
-    chart = Chart(f"Histogram of {name}", *histogram_axes(edges, counts.max(), "value"))
+    chart = Chart(f"Histogram of {name}", *histogram_axes(edges, float(counts.max()), "value"))
     chart.band("inner", edges, 0, counts)
     return chart
 

@@ -106,7 +106,7 @@ def _histograms(name: str, draws: np.ndarray, data: np.ndarray | None) -> tuple[
     bands = np.array([0 * counts[0], counts.sum(axis=0)]) if few else np.quantile(counts, _BANDS, axis=0)
     seen = np.zeros(1) if data is None or few else np.histogram(data, edges)[0]
     x, y = histogram_axes(
-        edges, max(bands.max(), seen.max()), f"{name}, with all simulated sets pooled" if few else name
+        edges, float(max(bands.max(), seen.max())), f"{name}, with all simulated sets pooled" if few else name
     )
     y = y if few else Axis(y.low, y.high, "rows", whole=True)
     chart = Chart(f"Histograms of {name}, simulated and observed", x, y)
