@@ -70,10 +70,12 @@ def with_pyxmc(case: Case) -> Callable[[], np.ndarray]:
     group, x, posterior = case.arrays()
     dims = {"alpha": ("group",), "beta": (None,)}
     draws = {k: Labelled(v.reshape(CHAINS, -1, *v.shape[1:]), dims.get(k, ())) for k, v in posterior.items()}
-    fit, predict = build_tree({"posterior": draws}, {}, {}), px.predict
-    return lambda: predict(regression(group, x), fit, seed=1)["predictions"]["y"].values.reshape(
-        -1, case.rows
-    )
+    fit, predict = build_tree({"posterior": draws}, {}, {}), px.predict  # imported before the timing
+
+    def call() -> np.ndarray:
+        return np.asarray(predict(regression(group, x), fit, seed=1)["predictions/y"]).reshape(-1, case.rows)
+
+    return call
 
 
 def with_numpyro(case: Case, parallel: bool) -> Callable[[], np.ndarray]:

@@ -81,7 +81,7 @@ def _warn_of_mixing(trace: Trace, moved: Mapping[str, np.ndarray], arguments: Se
         (variable.node, axis): (variable.name, dim)
         for variable in trace.variables.values()
         for axis, dim in enumerate(variable.dims)
-        if dim in moved and not variable.outcome
+        if dim and dim in moved and not variable.outcome
     }
     found = {}
     for node in graph.topological_order(arguments) if latents else ():
