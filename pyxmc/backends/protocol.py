@@ -11,6 +11,8 @@ import numpy as np
 from pyxmc.graph import Function
 from pyxmc.loops.language import Kernel
 
+MANY_CHAINS = 128  # from which warm-up uses `average(field, weights)`, if the chains have that method
+
 
 class Executable(Protocol):
     def __call__(self, *arguments: np.ndarray) -> list[np.ndarray]:

@@ -15,9 +15,11 @@ import numpy as np
 
 from pyxmc.inference.nuts import NUTS, STATISTICS
 from pyxmc.modelling.evaluation import AtPoints
+from pyxmc.modelling.row_function import RowFunction
 
 _TILE_BYTES = 2**23
 _TILE_BYTES_WITH_LOOPS = 2**26  # Python runs each step of a loop, once for each tile
+_SMALL_MODEL, _MANY_POINTS = 200, 1000  # elements of all the steps for one point, and points in a tile
 _STATISTICS_BYTES = sum(np.dtype(dtype).itemsize for dtype in STATISTICS.values())
 
 # Turns points and their log densities from the sampler's coordinates into the model's, in place.
@@ -50,6 +52,7 @@ class Collector:
         }
         self._outputs, self._restore, self._points, self._threads = outputs, restore, points, threads
         self._pool: ThreadPoolExecutor | None = None
+        self._row_functions: dict[int, RowFunction] = {}
         self._pending: list[Future[None]] = []
 
     def store(self, first: int, rows: np.ndarray, background: bool = False) -> None:
@@ -62,7 +65,7 @@ class Collector:
         tasks = []
         for some, span in tiles:
             tile, place = rows[some, span], (some, slice(first + span.start, first + span.stop))
-            tasks.append((tile, place, self._outputs.for_count(tile.shape[0] * tile.shape[1])))
+            tasks.append((tile, place, self._function_of(tile.shape[0] * tile.shape[1])))
         if not background and min(self._threads, len(tasks)) == 1:
             for task in tasks:
                 self._store_tile(*task)
@@ -79,6 +82,21 @@ class Collector:
     def close(self) -> None:
         if self._pool is not None:
             self._pool.shutdown(cancel_futures=True)
+
+    def _function_of(self, count: int) -> Callable[[np.ndarray], list[np.ndarray]]:
+        """With the points first, NumPy would reduce the few elements of a small model one point at a time."""
+        outputs = self._outputs
+        if (
+            count < _MANY_POINTS
+            or outputs.has_loops
+            or outputs.elements > _SMALL_MODEL
+            or not outputs.reduces
+        ):
+            return outputs.for_count(count)
+        if count not in self._row_functions:
+            self._row_functions[count] = RowFunction([outputs.position], [], outputs.nodes, count)
+        function = self._row_functions[count]
+        return lambda points: function([points], [])
 
     def _store_tile(
         self, tile: np.ndarray, place: tuple[slice, slice], evaluate: Callable[[np.ndarray], list[np.ndarray]]

@@ -55,6 +55,7 @@ class JournalledChains:
     def __init__(self, chains: Chains, journal: Journal) -> None:
         self._chains, self._journal = chains, journal
         self.device, self.layout = chains.device, chains.layout
+        self.average = getattr(chains, "average", None)
         self._earlier = list(journal.entries())
         self._orders = zlib.crc32(f"{__version__} {_FIELDS}".encode())
         self._number = -1  # of the stretch

@@ -10,6 +10,7 @@ import numpy as np
 
 from pyxmc import graph
 from pyxmc.graph import Node
+from pyxmc.graph.reductions import CUMSUM, MAX, SUM
 
 _CHUNK_ELEMENTS = 1 << 20  # in the largest intermediate array
 
@@ -44,19 +45,20 @@ class AtPoints:
     """Functions of the position, at many points at once."""
 
     def __init__(self, position: Node, outputs: Sequence[Node]) -> None:
-        self._position, self._outputs = position, outputs
+        self.position, self.nodes = position, outputs
         moving = [node for node in graph.topological_order(outputs) if not node.constant]
         self.dim = position.size
         self.shapes = [node.shape for node in outputs]
         self.elements = sum(map(_elements, moving))  # of all the steps, for one point
         self.has_loops = any(node.dtype is graph.TUPLE for node in moving)
+        self.reduces = any(node.op in (SUM, MAX, CUMSUM) for node in moving)
         self._interpreters: dict[int, graph.Interpreter] = {}
 
     def for_count(self, count: int) -> Callable[[np.ndarray], list[np.ndarray]]:
         """A function of so many points, which any thread may call. Its results may be views."""
         if count not in self._interpreters:
             stacked = graph.placeholder((count, self.dim))
-            outputs = graph.batch(self._outputs, {self._position: stacked}, count)
+            outputs = graph.batch(self.nodes, {self.position: stacked}, count)
             self._interpreters[count] = graph.Interpreter(graph.Function((stacked,), tuple(outputs)))
         return self._interpreters[count]
 

@@ -25,14 +25,22 @@ _CHUNK_ROWS = 256
 class RowFunction:
     """Outputs at many rows of some vectors, given others that all rows share.
 
-    Chunks have one size, so a row's result does not depend on how many others come with it.
+    Chunks have one size, of `rows` if that is given, so a row's result does not depend on how many others come with it.
     """
 
-    def __init__(self, varying: Sequence[Node], shared: Sequence[Node], outputs: Sequence[Node]) -> None:
+    def __init__(
+        self,
+        varying: Sequence[Node],
+        shared: Sequence[Node],
+        outputs: Sequence[Node],
+        rows: int | None = None,
+    ) -> None:
         order = graph.topological_order(outputs)
         moving = graph.dependents(order, varying)
         self._varying, self._shared, self._outputs = varying, shared, outputs
-        self._size = max(1, min(_CHUNK_ROWS, _CHUNK_ELEMENTS // max(1, *(node.size for node in moving))))
+        self._size = rows or max(
+            1, min(_CHUNK_ROWS, _CHUNK_ELEMENTS // max(1, *(node.size for node in moving)))
+        )
         self._steps = [
             (node, *_rule(node, moving, self._size))
             for node in order

@@ -9,6 +9,7 @@ import pytest
 import pyxmc as px
 from pyxmc.backends.host_state import HostState
 from pyxmc.backends.native.backend import NativeBackend
+from pyxmc.backends.vulkan.state import DeviceState
 from pyxmc.inference import collecting, memory, sampling
 from pyxmc.inference.starting import count_superchains
 from tests.manual import DOCS, run_page
@@ -163,3 +164,28 @@ def test_sizes_are_read(given, count):
 def test_other_sizes_are_refused(given):
     with pytest.raises(px.SamplingError, match="max_memory must be"):
         sample(max_memory=given)
+
+
+def test_many_draws_of_a_small_model_are_constrained_as_single_ones_are():
+    with px.Model() as model:
+        shares = px.Dirichlet("shares", np.ones(3))
+        px.Deterministic("running", px.math.cumsum(shares))
+    posterior = sample(model).posterior
+    np.testing.assert_allclose(posterior["running"], posterior["shares"].values.cumsum(axis=2), rtol=1e-14)
+    np.testing.assert_allclose(posterior["running"][..., -1], 1, rtol=1e-14)
+
+
+@pytest.mark.vulkan
+def test_a_device_pools_the_variances_of_many_chains_itself(monkeypatch):
+    with px.Model() as model:
+        px.Exponential("x", 1, shape=2)
+    average, errors = DeviceState.average, []
+
+    def checked(self, field, weights):
+        found = average(self, field, weights)
+        errors.append(found / (weights @ self.read(field)) - 1)
+        return found
+
+    monkeypatch.setattr(DeviceState, "average", checked)
+    sample(model, 4, backend="vulkan", tune=30, max_treedepth=4)
+    assert errors and np.abs(errors).max() < 1e-13

@@ -51,7 +51,7 @@ def _generate(plan: ChainPlan, target: Target, function: Function) -> Generated:
 
 class FusedChains(DeviceState):
     def __init__(self, plan: ChainPlan, device: Device, info: DeviceInfo, target: Target) -> None:
-        self.device, self.layout, self._device = info.name, target.layout, device
+        self.device, self.layout = info.name, target.layout
         self._shader = Shader(
             device,
             info,
@@ -62,7 +62,7 @@ class FusedChains(DeviceState):
             plan.chains,
             state_bytes(plan, target.block),
         )
-        super().__init__(plan, target.block, *self._shader.given)
+        super().__init__(plan, device, target.block, *self._shader.given)
         # What a software driver cuts short is undone and done again in smaller pieces.
         self._saved = device.allocate(self._state.nbytes) if device.info.software else None
         self._ticks, self._most_ticks = 1, _MOST_TICKS

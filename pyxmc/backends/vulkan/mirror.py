@@ -34,13 +34,17 @@ class Mirror:
         return self._copy[span]
 
     def hand_over(self) -> None:
-        """Send the changes, before the device runs."""
+        """Before the device changes the buffer."""
+        self.send()
+        self._known[:] = False
+
+    def send(self) -> None:
         runs = _runs(self._changed)
         if runs and self._buffer.nbytes <= _WHOLE_UP_TO and self._known.all():
             runs = [(runs[0][0], runs[-1][1])]
         for start, stop in runs:
             self._buffer.write(self._copy[start:stop], 8 * start * self._size)
-        self._known[:] = self._changed[:] = False
+        self._changed[:] = False
 
 
 def _runs(flags: np.ndarray) -> list[tuple[int, int]]:

@@ -9,8 +9,8 @@ import numpy as np
 
 from pyxmc import graph
 from pyxmc.backends.vulkan.array import DeviceArray
+from pyxmc.backends.vulkan.handwritten import handwritten
 from pyxmc.backends.vulkan.runtime import Device, DeviceBuffer
-from pyxmc.backends.vulkan.shader import handwritten
 
 # The bits of the exponent and of the mantissa.
 NARROW_FLOATS = {"float32": (8, 23), "float16": (5, 10), "bfloat16": (8, 7)}

@@ -5,7 +5,7 @@ from __future__ import annotations
 import struct
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -14,8 +14,7 @@ from pyxmc import graph
 from pyxmc.backends.cache import Entry, cache_key, cached
 from pyxmc.backends.vulkan.fitting import MisfitError, Needs, iterations, require_fit
 from pyxmc.backends.vulkan.placement import Placement
-from pyxmc.backends.vulkan.runtime import Device, DeviceInfo, Pipeline, compile_glsl, read_shader
-from pyxmc.backends.vulkan.runtime.arithmetic import float_controls
+from pyxmc.backends.vulkan.runtime import Device, DeviceInfo, Pipeline, compile_glsl
 from pyxmc.backends.vulkan.target import Target
 from pyxmc.errors import BackendError
 from pyxmc.graph import Function, gather
@@ -45,18 +44,6 @@ def build_pipeline(device: Device, spirv: bytes, bindings: int, push_bytes: int)
         if device.connection.failure:
             raise
         raise MisfitError(f"The driver refused it: {error}") from error
-
-
-def handwritten(device: Device, name: str, bindings: int, push_bytes: int) -> Pipeline:
-    """The pipeline of a whole shader in `shaders/`."""
-    return build_pipeline(device, _spirv(name, float_controls(device.info)), bindings, push_bytes)
-
-
-@cache
-def _spirv(name: str, controls: str) -> bytes:
-    body = read_shader(name).replace('#include "bits.glsl"', read_shader("bits.glsl"))
-    source = f"#version 450\n{controls}{body}"
-    return cached(cache_key("handwritten", source), lambda: Entry(compile_glsl(source))).code
 
 
 def cut_short(device: Device, layout: str) -> BackendError:

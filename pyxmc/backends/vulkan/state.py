@@ -7,13 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from pyxmc.backends.protocol import ChainPlan
+from pyxmc.backends.protocol import MANY_CHAINS, ChainPlan
+from pyxmc.backends.vulkan.handwritten import handwritten, run_handwritten
 from pyxmc.backends.vulkan.mirror import Mirror
-from pyxmc.backends.vulkan.spanning import Storage
+from pyxmc.backends.vulkan.runtime import Device
+from pyxmc.backends.vulkan.spanning import Spanning, Storage
 from pyxmc.loops import ir
 from pyxmc.loops.kernel_lowering import SETTINGS
 from pyxmc.loops.records import HostRecords, fields_of, offsets_of, round_up
 from pyxmc.loops.storage import Array
+
+_AVERAGE = "average.comp"
 
 
 def state_bytes(plan: ChainPlan, block: int) -> list[int]:
@@ -36,9 +40,13 @@ class DeviceState:
 
     can_be_lost = True
 
-    def __init__(self, plan: ChainPlan, block: int, state: Storage, shared: Storage, trace: Storage) -> None:
-        self._plan, self._block = plan, block
+    def __init__(
+        self, plan: ChainPlan, device: Device, block: int, state: Storage, shared: Storage, trace: Storage
+    ) -> None:
+        self._plan, self._device, self._block = plan, device, block
         self._state, self._shared, self._trace = state, shared, trace
+        if plan.chains >= MANY_CHAINS:
+            handwritten(device, _AVERAGE, 3, 16)  # compiled with the rest, and not in the middle of warm-up
         self._mirror = Mirror(state, (plan.chains, block))
         self._offsets, _ = offsets_of(plan.kernel.chain, plan.sizes)
         self._settings = HostRecords(plan.kernel.settings, plan.sizes, 1)
@@ -84,6 +92,22 @@ class DeviceState:
             rows = blocks.transpose(1, 0, 2).reshape(chains, -1)
             rows[:, place] = np.broadcast_to(value, (chains, *shape)).reshape(chains, -1)
             blocks[...] = rows.reshape(chains, count, block).transpose(1, 0, 2)
+
+    def average(self, field: str, weights: np.ndarray) -> np.ndarray:
+        """The weighted sum over chains of a vector, without fetching it."""
+        if isinstance(self._state, Spanning):
+            return weights[weights != 0] @ self.read(field)[weights != 0]
+        self._mirror.send()
+        (length,), chains, given = (
+            self._span(field)[0],
+            self._plan.chains,
+            self._device.allocate(weights.nbytes),
+        )
+        given.write(weights)
+        numbers = (chains, self._offsets[field], self._block)
+        return run_handwritten(self._device, _AVERAGE, [self._state, given], length, length, *numbers).read(
+            0, length
+        )
 
     def trace(self, rows: int) -> np.ndarray:
         shape = (rows, self._plan.chains, self._width)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import struct
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -12,8 +11,8 @@ import numpy as np
 
 from pyxmc import graph
 from pyxmc.backends.vulkan.fitting import most_iterations
+from pyxmc.backends.vulkan.handwritten import run_handwritten
 from pyxmc.backends.vulkan.runtime import Device, DeviceBuffer, DeviceInfo
-from pyxmc.backends.vulkan.shader import handwritten
 from pyxmc.graph import Node
 from pyxmc.graph.contraction import CONTRACT
 from pyxmc.graph.gather import SCATTER_ADD
@@ -45,20 +44,6 @@ def kernel_for(node: Node, info: DeviceInfo, is_output: bool) -> Call | None:
     if rule is None or node.constant or 8 * max(x.size for x in (node, *node.args)) > info.max_binding_bytes:
         return None
     return rule(node, info)
-
-
-def _dispatch(
-    device: Device, shader: str, sources: Sequence[DeviceBuffer], size: int, workgroups: int, *numbers: int
-) -> DeviceBuffer:
-    push, result, most = (
-        struct.Struct(f"{1 + len(numbers)}i"),
-        device.allocate(8 * size),
-        device.info.max_workgroups,
-    )
-    pipeline = handwritten(device, shader, len(sources) + 1, push.size)
-    for first in range(0, workgroups, most):
-        pipeline.dispatch([*sources, result], push.pack(first, *numbers), min(most, workgroups - first))
-    return result
 
 
 def _tiles(shape: Sequence[int], side: int) -> int:
@@ -98,7 +83,7 @@ def _product(node: Node, info: DeviceInfo) -> Call | None:
     return Call(
         shader,
         (a, b),
-        lambda device, *sources: _dispatch(device, shader, sources, node.size, tiles, *numbers),
+        lambda device, *sources: run_handwritten(device, shader, sources, node.size, tiles, *numbers),
         tuple(lengths[label] for label in order),
         lambda result: graph.transpose(result, [order.index(label) for label in out]),
     )
@@ -115,7 +100,7 @@ def _transpose(node: Node, info: DeviceInfo) -> Call | None:
     return Call(
         shader,
         (x,),
-        lambda device, source: _dispatch(device, shader, [source], x.size, tiles, *x.shape[-2:]),
+        lambda device, source: run_handwritten(device, shader, [source], x.size, tiles, *x.shape[-2:]),
         node.shape,
     )
 
@@ -142,7 +127,7 @@ def _add_rows(
         table = np.concatenate([[0], np.cumsum(sizes), order]).astype(np.int32)
         (listed := device.allocate(table.nbytes)).write(table)
         size = len(sizes) * width
-        return _dispatch(
+        return run_handwritten(
             device, "segment_sums.comp", [rows, listed], size, -(-size // _THREADS), len(sizes), width
         )
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pyxmc.backends import Chains
+from pyxmc.inference.adaptation.spreads import Fetched
 from pyxmc.inference.adaptation.windows import Window
 from pyxmc.modelling.centring import Centring, Form
 
@@ -118,8 +119,7 @@ def _summarise(window: Window, points: np.ndarray, gradients: np.ndarray, rise: 
         window,
         logp=window.logp + rise.mean(axis=1),
         mean=np.broadcast_to(points.mean(axis=axes), shape),
-        variance=np.broadcast_to(points.var(axis=axes), shape),
-        gradient_variance=np.broadcast_to(gradients.var(axis=axes), shape),
+        spread=Fetched(*(np.broadcast_to(x.var(axis=axes), shape) for x in (points, gradients))),
         points=_about_mean(points),
         gradients=_about_mean(gradients),
     )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -20,15 +21,21 @@ def far_below(
     logp: np.ndarray, log_mass: np.ndarray, best_logp: float, best_mass: float, dim: int
 ) -> np.ndarray:
     """A wide mode has a low density and may still hold half of the posterior, so density alone cannot decide."""
-    margin = 12.0 + 3.0 * math.sqrt(dim)
-    return (logp < best_logp - margin) & (log_mass < best_mass - margin)
+    return (logp < best_logp - _margin(dim)) & (log_mass < best_mass - _margin(dim))
 
 
-def stragglers(window: Window, variances: np.ndarray) -> np.ndarray:
+def _margin(dim: int) -> float:
+    return 12.0 + 3.0 * math.sqrt(dim)
+
+
+def stragglers(window: Window, variances: Callable[[], np.ndarray]) -> np.ndarray:
     """Which chains are far below the best both in density and in mass, given each one's own variances."""
-    log_mass = log_masses(window.logp, variances)
+    dim = window.mean.shape[1]
+    if np.ptp(window.logp) <= _margin(dim):
+        return np.zeros(len(window.logp), bool)
+    log_mass = log_masses(window.logp, variances())
     best = int(np.argmax(log_mass))
-    return far_below(window.logp, log_mass, window.logp[best], log_mass[best], variances.shape[1])
+    return far_below(window.logp, log_mass, window.logp[best], log_mass[best], dim)
 
 
 def stalled(window: Window, previous: Window | None, behind: np.ndarray) -> np.ndarray:

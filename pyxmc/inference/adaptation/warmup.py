@@ -21,6 +21,7 @@ from pyxmc.inference.adaptation.installing import copy_step_sizes, install_metri
 from pyxmc.inference.adaptation.metrics import Metric, diagonal_variance
 from pyxmc.inference.adaptation.recentring import Recentring
 from pyxmc.inference.adaptation.settling import RISING_TARGETS, Settling
+from pyxmc.inference.adaptation.spreads import Fetched, Spread
 from pyxmc.inference.adaptation.stragglers import log_masses, stalled, stragglers
 from pyxmc.inference.adaptation.windows import Window, disagree, has_long_trees, is_climbing, run_window
 from pyxmc.inference.options import Options
@@ -54,13 +55,27 @@ class WarmUp:
         self.restarted = np.zeros(options.chains, bool)
         self.last: Window | None = None
         gradient = self.chains.read("chosen_point_gradient")
-        self.variances = 1.0 / np.clip(np.abs(gradient), 1.0, 1e200)  # a row for each chain
+        self._variances = 1.0 / np.clip(np.abs(gradient), 1.0, 1e200)
+        self._unread: Spread | None = None
         self.metric: Metric | None = None  # once the chains share one
         self.first_step = 0.25 / gradient.shape[1] ** 0.25
         self.centre = np.zeros(gradient.shape[1])
         self.capacity = rank_capacity(options.metric, gradient.shape[1])
         self.chains.write(inverse_metric=self.variances)
         self._adapt_steps_from(self.first_step)
+
+    @property
+    def variances(self) -> np.ndarray:
+        """A row for each chain. Those on a device are fetched only if needed, which pooled windows seldom do."""
+        if self._unread is not None:
+            self._variances, self._unread = diagonal_variance(*self._unread.of_each(), self._variances), None
+        return self._variances
+
+    def _note(self, spread: Spread) -> None:
+        if isinstance(spread, Fetched):
+            self._variances, self._unread = diagonal_variance(*spread.of_each(), self._variances), None
+        else:
+            self._unread = spread
 
     def _adapt_steps_from(self, step: float) -> None:
         self.chains.configure(target_accept=self.target, adapts_step=True)
@@ -121,7 +136,7 @@ class WarmUp:
             self.chains.read("acceptance_mean").mean() < _LEAST_TRIAL_ACCEPTANCE
             or climbing
             or disagree(window)
-            or stragglers(window, self.variances).any()
+            or stragglers(window, lambda: self.variances).any()
             or (self.recentring and self.recentring.is_far_off(self.chains, window))
         ):
             return False
@@ -148,7 +163,7 @@ class WarmUp:
         limit = self.options.max_treedepth
         self.chains.configure(max_depth=min(limit, depth or limit))
         window = run_window(self.runner, draws, self.options.chains)
-        self.variances = diagonal_variance(window.variance, window.gradient_variance, self.variances)
+        self._note(window.spread)
         climbing, self.last = is_climbing(window, self.last), window
         return window, climbing
 
@@ -183,11 +198,11 @@ class WarmUp:
                 draws = until - self.runner.draw  # the next window would not fit
             previous = None if first else self.last  # a straggler first gets the pooled metric
             window, climbing = self._window(draws, _FIRST_POOLED_DEPTH if first else None)
-            behind, old = stragglers(window, self.variances), self.metric
+            behind, old = stragglers(window, lambda: self.variances), self.metric
             stuck = stalled(window, previous, behind)
             if self.recentring and (change := self.recentring.adapt(self.chains, window, ~behind)):
                 window = self.last = change.window
-                self.variances = diagonal_variance(window.variance, window.gradient_variance, self.variances)
+                self._note(window.spread)
                 climbing |= change.large
             choice = self._pooled_metric(window, ~behind)
             self._install(choice.metric, window, behind, stuck)
@@ -218,9 +233,7 @@ class WarmUp:
 
     def _pooled_metric(self, window: Window, pooled: np.ndarray) -> Choice:
         # Variances within chains, so that chains in different modes do not inflate the metric.
-        points = window.variance[pooled].mean(axis=0)
-        gradients = window.gradient_variance[pooled].mean(axis=0)
-        variance = diagonal_variance(points, gradients, self.variances[np.argmax(pooled)])
+        variance = diagonal_variance(*window.spread.pooled(pooled), self._variances[np.argmax(pooled)])
         return self.chooser.choose(window, pooled, variance, self.metric)
 
     def _install(self, metric: Metric, window: Window, behind: np.ndarray, stuck: np.ndarray) -> None:

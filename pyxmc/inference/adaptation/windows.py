@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pyxmc.inference.adaptation.spreads import Spread, spread_of
 from pyxmc.inference.nuts import NUTS
 from pyxmc.inference.runner import Runner
 
@@ -22,8 +23,7 @@ class Window:
     logp: np.ndarray
     steps: np.ndarray
     mean: np.ndarray
-    variance: np.ndarray
-    gradient_variance: np.ndarray
+    spread: Spread
     points: np.ndarray
     gradients: np.ndarray
 
@@ -47,8 +47,7 @@ def run_window(runner: Runner, draws: int, chains: int) -> Window:
         logp=read("logp_mean"),
         steps=read("steps_mean"),
         mean=mean,
-        variance=read("point_squares") / draws,
-        gradient_variance=read("gradient_squares") / draws,
+        spread=spread_of(runner.chains, chains, draws),
         points=rows[:, 0::2] - mean[:, None],
         gradients=rows[:, 1::2] - read("gradient_mean")[:, None],
     )
@@ -64,7 +63,8 @@ def is_climbing(window: Window, previous: Window | None) -> bool:
 
 def disagree(window: Window) -> bool:
     """Whether the chains' means differ by more than their spread, in some dimension."""
-    return bool((window.mean.var(axis=0) > 0.7 * window.variance.mean(axis=0)).any())
+    within, _ = window.spread.pooled(np.ones(len(window.logp), bool))
+    return bool((window.mean.var(axis=0) > 0.7 * within).any())
 
 
 def has_long_trees(window: Window) -> bool:

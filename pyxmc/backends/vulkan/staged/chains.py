@@ -43,7 +43,12 @@ class StagedChains(DeviceState):
             [state, trace],
         )
         super().__init__(
-            plan, machine.target.block, program.buffers[0], program.banks[DATA_BANK], program.buffers[1]
+            plan,
+            device,
+            machine.target.block,
+            program.buffers[0],
+            program.banks[DATA_BANK],
+            program.buffers[1],
         )
         self.source = program.source
         self.gradient_speedup = _gradient_speedup(plan.density, machine)
