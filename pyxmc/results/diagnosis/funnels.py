@@ -14,6 +14,7 @@ from pyxmc.results.findings import Finding, listed
 
 _LEAST_NARROWING = 3.0
 _NECK, _MOUTH = 0.1, 0.25  # shares of the draws
+_MOST_CORRELATION = 0.7
 _MOST_SUSPECTS = 12
 _MOST_FUNNELS = 3
 
@@ -64,8 +65,15 @@ def _widths(rows: np.ndarray) -> list[np.ndarray]:
 def _narrowing(widths: list[np.ndarray], order: np.ndarray) -> float:
     """How many times narrower a typical element is in the first draws of `order` than in the last."""
     neck, mouth = order[: int(_NECK * len(order))], order[-int(_MOUTH * len(order)) :]
-    ratios = [spread(rows[:, mouth]) / spread(rows[:, neck]) for rows in widths]
-    return max((float(np.median(r[np.isfinite(r)])) for r in ratios if np.isfinite(r).any()), default=1.0)
+    ranks = np.argsort(order) - (len(order) - 1) / 2
+    narrowing = 1.0
+    for rows in widths:
+        # What follows the scale is narrow wherever the scale's own draws are crowded.
+        apart = abs(rows @ ranks) < _MOST_CORRELATION * len(order) * rows.std(axis=1) * ranks.std()
+        ratios = spread(rows[:, mouth]) / spread(rows[:, neck])
+        if (usable := apart & np.isfinite(ratios)).any():
+            narrowing = max(narrowing, float(np.median(ratios[usable])))
+    return narrowing
 
 
 def _finding(

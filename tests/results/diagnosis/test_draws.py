@@ -60,6 +60,12 @@ def test_a_funnel_in_a_precision_narrows_upwards():
     assert "funnel" not in diagnose(posterior, sample_stats={"diverging": log_precision < -6})
 
 
+def test_what_only_follows_a_skewed_scalar_is_no_funnel():
+    s = noise(4, 1000) ** 2
+    posterior = {"s": s, "follower": noise(4, 1000, seed=2) / 100 - 3 * s}
+    assert list(diagnose(posterior, sample_stats={"diverging": s < 0.001})) == ["divergences"]
+
+
 def test_labels_that_switch_within_a_chain_are_found_though_rhat_is_fine():
     centres = np.random.default_rng(2).permuted(np.broadcast_to([-4.0, 0, 5], (4, 1000, 3)), axis=2)
     mu = centres + noise(4, 1000, 3) / 5
