@@ -29,7 +29,7 @@ from pyxmc.modelling.factors import Term
 from pyxmc.modelling.marginal import marginalise
 from pyxmc.modelling.missing import Unknown
 from pyxmc.modelling.variables import Variable
-from pyxmc.prediction.constrained import is_exchangeable as is_exchangeable
+from pyxmc.prediction.constrained import is_exchangeable
 from pyxmc.prediction.drawing import Drawer
 from pyxmc.prediction.tiles import Program, Step, largest_array, needed_steps
 
