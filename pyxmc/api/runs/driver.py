@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib
 import math
 import os
 import time
@@ -164,7 +163,7 @@ class Driver:
             self._bar(warming_up, count_draws)
         if time.monotonic() > self._imports_due:
             self._imports_due = math.inf
-            importlib.import_module("xarray")
+            self._stack.enter_context(importing_xarray(True))
 
     def _save(self) -> None:
         if self._checkpoint is not None and self._run is not None:

@@ -53,7 +53,7 @@ def describe_run(
 ) -> Record:
     """`points` are those of the description that this one will be compared with."""
     joint = posterior.joint
-    if points is None or points.shape != (_POINTS, joint.dim):
+    if points is None or (points.shape, points.dtype) != ((_POINTS, joint.dim), float):
         offsets = np.random.default_rng(0).uniform(-0.5, 0.5, (_POINTS, joint.dim))
         points = joint.start + np.where(joint.jitter > 0, joint.jitter, 0.01) * offsets
     settings = {name: getattr(options, name) for name in _SETTINGS} | {
