@@ -164,7 +164,7 @@ MIXTURES = [
     ),
 ]
 
-TRUNCATIONS = [
+TRUNCATED_NORMAL = [
     Row(
         "TruncatedNormal",
         "mu sigma lower upper",
@@ -201,6 +201,9 @@ TRUNCATIONS = [
             (0, 1e15, -1, 2),
         ],
     ),
+]
+
+TRUNCATIONS = [
     Row(
         "Truncated",
         "alpha beta upper",
@@ -234,6 +237,9 @@ TRUNCATIONS = [
         fixed="x lower upper",
         build=lambda mu, lower, upper: px.Truncated.dist(px.Poisson.dist(mu), lower, upper),
     ),
+]
+
+TRUNCATED_COMPOUNDS = [
     Row(
         "Truncated",
         "mu upper",
@@ -378,4 +384,11 @@ ZEROS = [
     ),
 ]
 
-GROUPS = {"mixtures": MIXTURES, "truncations": TRUNCATIONS, "censoring": CENSORING, "zeros": ZEROS}
+GROUPS = {
+    "mixtures": MIXTURES,
+    "truncated-normal": TRUNCATED_NORMAL,
+    "truncations": TRUNCATIONS,
+    "truncated-compounds": TRUNCATED_COMPOUNDS,
+    "censoring": CENSORING,
+    "zeros": ZEROS,
+}

@@ -238,7 +238,7 @@ GROUPS = {
             "Poisson",
             "log_mu",
             lambda k, eta: poisson_logp(k, mp.exp(eta)),
-            [((1.2,), [0, 3, 200]), ((-800,), [0, 2]), ((0,), [1]), ((40,), [5])],
+            [((1.2,), [0, 3, 200]), ((-800,), [0, 2]), ((-712,), [0]), ((0,), [1]), ((40,), [5])],
             lambda k, eta: gamma_tails(k + 1, mp.exp(eta))[::-1],
             edges=[((-INF,), 0, 0, 0, -INF), ((-INF,), 1, -INF, 0, -INF), ((800,), 1, -INF, -INF, 0)],
             invalid=[(math.nan,)],

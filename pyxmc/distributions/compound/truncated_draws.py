@@ -29,7 +29,7 @@ def draw_truncated(rng: np.random.Generator, truncated: Truncated, size: Shape) 
     def flat(*nodes: Node) -> list[np.ndarray]:
         return [np.broadcast_to(array, size).ravel() for array in graph.evaluate(nodes)]
 
-    above, up_to = flat(just_below(base, Tensor(support.lower)).node, support.upper)
+    above, lower, up_to = flat(just_below(base, Tensor(support.lower)).node, support.lower, support.upper)
     draws, pending = np.empty(above.shape), np.arange(above.size)
     # Whether to go on depends on which proposals fell inside, and not on their values, so it biases none.
     for done in range(truncated.max_n_steps if base.can_draw else 0):
@@ -46,6 +46,7 @@ def draw_truncated(rng: np.random.Generator, truncated: Truncated, size: Shape) 
         draws[pending] = draw_normal_between(rng, *(each[pending] for each in (mu, sigma, above, up_to)))
     elif pending.size:
         draws[pending] = _invert(rng, truncated.select(pending, size), above[pending], up_to[pending])
+    draws = np.maximum(draws, lower)  # beside a point mass, a float can lie between that and `above`
     return (variates.as_counts(base, draws) if support.discrete else draws).reshape(size)
 
 

@@ -70,7 +70,8 @@ class Poisson(_WithMean):
         return peak - saddle_point.deviance(x, mean - x, log_of(mean))
 
     def _logcdf(self, x: Tensor) -> Value:
-        return math.log_gammaincc(x + 1, self._mean)
+        mean = self._mean  # where it is subnormal, the slope of the general form overflows on the way
+        return math.where(mean < 1e-300, math.where(x == 0, -mean, 0), math.log_gammaincc(x + 1, mean))
 
     def _logccdf(self, x: Tensor) -> Value:
         next_mass = (x + 1) * log_of(self._mean) - math.gammaln(x + 2)  # all of a vanishing tail

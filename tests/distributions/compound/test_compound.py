@@ -229,3 +229,9 @@ def test_an_inversion_finds_point_masses_exactly():
     censored = px.Censored.dist(px.Logistic.dist(), -1, 1)
     draws = px.Truncated.dist(censored, -1, 1, max_n_steps=0).draw(5000, seed=1)
     assert_mean(np.stack([draws == -1, draws == 1, draws < 0], -1), special.expit([-1, -1, 0]))
+
+
+def test_draws_that_crowd_a_bound_never_round_past_it():
+    bounds = np.linspace(1.01, 1.99, 20)
+    crowded = px.Truncated.dist(px.HurdleLogNormal.dist(0.5, -1e12, 1e-4), lower=bounds)
+    assert (crowded.draw(5, seed=1) >= bounds).all()

@@ -33,7 +33,8 @@ def _closer_look(subject, point):
         moves = (
             abs(other.answers[method][position] - exact.answers[method][position]) for other in neighbours
         )
-        return sum(np.where(np.isfinite(move), move, 0) for move in moves) + cancellation(method, position)
+        rounding = sum(np.where(np.isfinite(move), move, 0) for move in moves)
+        return subject.roundings(point) * rounding + cancellation(method, position)
 
     return exact, more
 

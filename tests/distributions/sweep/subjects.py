@@ -24,6 +24,12 @@ class Subject:
     def __str__(self):
         return str(self.row)
 
+    def roundings(self, point):
+        """How many times the usual effect of rounding the manual allows."""
+        if "Weibull" not in str(self):
+            return 1
+        return 1 + abs(np.log(point.arguments[self.row.arguments.index("beta")]))
+
     def generator(self, number):
         """One for each point, so that a longer sweep begins with the points of a shorter."""
         return np.random.default_rng([zlib.crc32(str(self).encode()), number])
@@ -102,7 +108,7 @@ def subjects():
     rows = [
         row
         for name, group in groups().items()
-        if name not in ("truncations", "censoring")
+        if not name.startswith(("truncat", "censoring"))
         for row in group
         if row.cases and row.names and row.distribution != "CustomDist"
     ]
