@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from pyxmc import graph
-from pyxmc.distributions.arguments import holds, offender, place, shown
+from pyxmc.distributions import Bernoulli
+from pyxmc.distributions.arguments import first_failure, holds, offender, place, shown
 from pyxmc.distributions.base import Distribution
 from pyxmc.distributions.constraints import Constraint
 from pyxmc.distributions.narrowing import bounds_of
 from pyxmc.errors import SamplingError
+from pyxmc.graph import Node
 from pyxmc.math.tensor import to_node
 from pyxmc.modelling.predictors import check_inputs
 from pyxmc.modelling.variables import Variable
@@ -35,13 +38,17 @@ class Drawer:
         self.needs = [node for node in (*self._arguments, *bounds, self._valid) if not node.constant]
 
     def step(self) -> Step:
-        return Step(self.variable.name, self.variable.line, self.variable.node, self.draw, self.needs)
+        variable = self.variable
+        log_odds = variable.distribution.values.get("logit_p")
+        if type(variable.distribution) is Bernoulli and log_odds is not None and not variable.narrowed:
+            # The link costs more than the draw, and a backend can compile it.
+            p = 1.0 / (1.0 + graph.ops.exp(-log_odds.node))
+            return Step(variable.name, variable.line, variable.node, partial(self._trials, p), [p])
+        return Step(variable.name, variable.line, variable.node, self.draw, self.needs)
 
     def given(self, tile: Tile) -> Distribution:
         """The distribution, with the tile's draws as its first batch axis."""
-        if tile.number == 0:
-            first = {node: tile.first(node) for node in graph.placeholders(self._arguments)}
-            check_inputs(self._arguments, graph.literal(0.0), first, self._named)
+        self._check_predictors(tile)
         given = self.variable.distribution.at_draws(tile.values, len(tile.rows))
         valid = self._valid.constant or tile.values[self._valid].all()
         if not valid or any(np.isnan(tile.values[node].max(initial=0.0)) for node in self._arguments):
@@ -54,6 +61,22 @@ class Drawer:
         if self._constrained is not None:
             return self._constrained.draw(given, tile, rng)
         return given.draw_batch(rng, given.batch_shape)
+
+    def _trials(self, p: Node, tile: Tile) -> np.ndarray:
+        self._check_predictors(tile)
+        shape, values = self.variable.node.shape, tile.values[p]
+        if np.isnan(values.max(initial=0.0)):
+            row, *index = first_failure(~np.isnan(values))
+            raise SamplingError(
+                f"It cannot be drawn, since its logit_p is nan{place(tuple(index))} at draw {tile.rows[row]}."
+            )
+        values = np.expand_dims(values, tuple(range(1, 1 + len(shape) - p.ndim)))
+        return (tile.generator(self.variable.name).random((len(values), *shape)) < values).view(np.int8)
+
+    def _check_predictors(self, tile: Tile) -> None:
+        if tile.number == 0:
+            first = {node: tile.first(node) for node in graph.placeholders(self._arguments)}
+            check_inputs(self._arguments, graph.literal(0.0), first, self._named)
 
 
 def _faults(given: Distribution, rows: np.ndarray) -> Iterator[str]:

@@ -149,3 +149,13 @@ def test_only_work_that_repays_compiling_is_compiled(monkeypatch):
         return px.sample_prior(model, 40, seed=1).attrs["backend"]
 
     assert (backend_for(10), backend_for(100_000)) == ("numpy", "native")
+
+
+def test_trials_follow_their_log_odds_and_count_as_numbers(backend):
+    with px.Model() as model:
+        first = px.Bernoulli("first", logit_p=np.array([-800.0, 1.0, 800.0]), shape=(2, 3))
+        px.Bernoulli("second", logit_p=1600 * (first + first)[0, 1] - 2400, shape=4)
+    prior = px.sample_prior(model, DRAWS, seed=1, backend=backend).prior
+    p = 1 / (1 + np.exp(-1))
+    assert_normal(flat(prior["first"]), [0, p, 1] * 2, [0, p * (1 - p), 0] * 2)
+    assert (flat(prior["second"]) == flat(prior["first"])[:, 0, 1:2]).all()
