@@ -24,12 +24,14 @@ _CORES = 8
 _CORE_RATE = 3e10
 _OPERATIONS_A_CORE = 5e5  # of one gradient, for cores to share it
 
-# The GPU, from a trial shader on an NVIDIA H200.
-_START_SECONDS = 1.4  # opening the device, glslang and the pipeline
-_GPU_RATE = 4e12
+# The GPU, from the profiles of `benchmarks.gpu` on an NVIDIA H200.
+_START_SECONDS = 1.8  # opening the device, glslang and the pipeline
+_GPU_RATE = 7e12
+_GPU_SAMPLER_RATE = 7e11  # its short vectors leave most threads idle
+_LEAST_TICK_SECONDS = 3.5e-6
 _THREAD_RATE = 1.4e9
 _WORKGROUP_RATE = 2.4e10
-_STAGED_TICK_SECONDS = 6e-5  # taken to be that of one submission
+_STAGED_TICK_SECONDS = 5e-5
 _LEAST_GAIN = 1.5
 # Vulkan does not tell a device's f64 rate. On other cards it is 1/16 to 1/64 of f32's, and about that of a CPU.
 _FAST_AT_F64 = re.compile(r"\b(G?[PV]100|A30|[AH][18]00|G?[HB]200|B100|TITAN V|Instinct)\b", re.IGNORECASE)
@@ -59,7 +61,8 @@ def favours_a_gpu(work: Workload) -> bool:
         latency = tick / _THREAD_RATE
     else:
         latency = min(tick / _WORKGROUP_RATE, _STAGED_TICK_SECONDS)
-    on_gpu = _START_SECONDS + ticks * (latency + work.chains * tick / _GPU_RATE)
+    each = work.operations / _GPU_RATE + sampler_operations(dim) / _GPU_SAMPLER_RATE
+    on_gpu = _START_SECONDS + ticks * (max(latency, _LEAST_TICK_SECONDS) + work.chains * each)
     return _LEAST_GAIN * on_gpu < on_cpu
 
 
