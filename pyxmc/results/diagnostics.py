@@ -121,7 +121,7 @@ def exact_figures(halves: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def plain_rhat(halves: np.ndarray) -> np.ndarray:
     """The square root of the total variance over that within halves."""
     length = halves.shape[2]
-    means = halves.mean(axis=2)
+    means = halves @ np.full(length, 1 / length, halves.dtype)
     deviations = (halves - means[:, :, None]).reshape(len(halves), -1)
     within = np.vecdot(deviations, deviations) / (halves.shape[1] * (length - 1))
     return np.sqrt(means.var(axis=1, ddof=1) / within + (length - 1) / length)

@@ -90,7 +90,7 @@ def _figures(
             over = split + margin > _longest_mixing(max_rhat, chains, draws, ranked)
             rhat = np.fmax(rhat, np.where(over, split, np.nan))
     # Chains are independent, so their means show their worth. Thinning can only lower this.
-    ess = chains * locations.var(axis=(1, 2)) / locations.mean(axis=2).var(axis=1, ddof=1)
+    ess = chains * locations.var(axis=(1, 2)) / (locations @ np.ones(ranked) / ranked).var(axis=1, ddof=1)
     return np.array([nested, rhat, ess])
 
 

@@ -92,11 +92,14 @@ def nested_variances(block: np.ndarray, superchains: int) -> Variances:
     """Chain c belongs to superchain c * superchains // chains."""
     _, chains, draws = block.shape
     sizes = np.bincount(np.arange(chains) * superchains // chains)
-    means = block.mean(axis=2)
+    means = block @ np.full(
+        draws, 1 / draws, block.dtype
+    )  # NumPy's own reductions are slow along a short axis
+    within = (block - means[:, :, None]).reshape(len(block), -1)
     group_means = np.add.reduceat(means, np.cumsum(sizes) - sizes, axis=1) / sizes
     deviations = means - np.repeat(group_means, sizes, axis=1)
     return Variances(
         group_means.var(axis=1, ddof=1),
         np.vecdot(deviations, deviations) / (chains - superchains),
-        block.var(axis=2, ddof=1).mean(axis=1) if draws > 1 else np.zeros(len(block)),
+        np.vecdot(within, within) / (chains * max(1, draws - 1)),
     )
