@@ -101,6 +101,8 @@ def _sample_and_judge(name: str, db: Folder | None, settings: Settings) -> Outco
                 device=settings.device,
                 progress=False,
             )
+        if fit.attrs.get("interrupted"):  # Ctrl-C is meant for the whole run, and not for one posterior.
+            raise KeyboardInterrupt
         seconds = time.perf_counter() - start
         posterior = {str(key): variable.values for key, variable in fit["posterior"].data_vars.items()}
         diverging = fit["sample_stats"].dataset["diverging"].values

@@ -12,12 +12,12 @@ ROOT = Path(__file__).parents[2]
 @pytest.mark.parametrize(
     ("how", "backend"),
     [
-        *((how, "native") for how in ("threads", "fork", "busy fork", "forkserver", "spawn")),
+        *((how, "native") for how in ("threads", "fork", "forkserver", "spawn")),
         pytest.param("threads", "vulkan", marks=pytest.mark.vulkan),
     ],
 )
 def test_threads_and_worker_processes_give_the_draws_of_a_fit_alone(how, backend, tmp_path):
-    if how != "threads" and how.split()[-1] not in multiprocessing.get_all_start_methods():
+    if how != "threads" and how not in multiprocessing.get_all_start_methods():
         pytest.skip("This system does not start processes so.")
     cache = {"PYXMC_CACHE_DIR": str(tmp_path)} if how in ("threads", "spawn") else {}
     done = subprocess.run(

@@ -35,17 +35,17 @@ def in_threads(backend):
 
 def in_a_pool(method, backend):
     """Its workers are daemons, which may not have children."""
-    if method == "fork":
-        fit(3, backend)
-    with multiprocessing.get_context(method).Pool(2) as pool:
+    with multiprocessing.get_context(method).Pool(2 if method == "spawn" else 1) as pool:
         return pool.starmap_async(fit, [(seed, backend) for seed in SEEDS]).get(240)
 
 
-def forked_while_locks_are_held(backend):
+def in_a_fork(backend):
+    """After a fit, and while another thread holds the locks of the compiler."""
     from pyxmc.autodiff import recent
     from pyxmc.backends.native import machine_code
     from pyxmc.graph import node
 
+    fit(3, backend)
     held, forked = threading.Event(), threading.Event()
 
     def hold():
@@ -66,7 +66,7 @@ def forked_while_locks_are_held(backend):
 
 if __name__ == "__main__":
     how, backend = sys.argv[1:]
-    ways = {"threads": in_threads, "busy fork": forked_while_locks_are_held}
+    ways = {"threads": in_threads, "fork": in_a_fork}
     fits = ways[how](backend) if how in ways else in_a_pool(how, backend)
     for seed, found in zip(SEEDS, fits, strict=True):
         assert found.posterior.equals(fit(seed, backend).posterior)

@@ -47,6 +47,12 @@ def command(*arguments):
     return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
 
 
+def test_a_fit_that_ctrl_c_cut_short_ends_the_run_and_is_not_judged(monkeypatch):
+    monkeypatch.setattr(px, "sample", lambda *_, **__: xr.DataTree(xr.Dataset(attrs={"interrupted": 1})))
+    with pytest.raises(KeyboardInterrupt):
+        check(NAME, EMBEDDED)
+
+
 def test_a_short_ess_earns_longer_chains_with_the_same_seed(sampler):
     sampler.repeats = 8
     outcome = check(NAME, settings=Settings(seed=7))

@@ -1,15 +1,20 @@
 """An opened device."""
 
 import gc
+import weakref
 from collections.abc import Sequence
 
 from pyxmc.backends.vulkan.runtime import arithmetic
+from pyxmc.backends.vulkan.runtime.bindings import vk
 from pyxmc.backends.vulkan.runtime.buffer import DeviceBuffer
 from pyxmc.backends.vulkan.runtime.connection import Connection
 from pyxmc.backends.vulkan.runtime.memory import Memory
 from pyxmc.backends.vulkan.runtime.physical import PhysicalDevice
 from pyxmc.backends.vulkan.runtime.pipeline import Pipeline
 from pyxmc.backends.vulkan.runtime.recording import Dispatch, Recording
+from pyxmc.errors import BackendError
+
+_SPARE_ALLOCATIONS = 64  # for staging, and for threads that pass the check together
 
 
 class Device:
@@ -24,6 +29,9 @@ class Device:
             self.connection.close()
             raise
         self._passed_self_test = False
+        properties = vk.vkGetPhysicalDeviceProperties(physical.handle)
+        self._most_buffers = properties.limits.maxMemoryAllocationCount - _SPARE_ALLOCATIONS
+        self._buffers: weakref.WeakSet[DeviceBuffer] = weakref.WeakSet()
 
     @property
     def allocated_bytes(self) -> int:
@@ -39,7 +47,16 @@ class Device:
     def allocate(self, nbytes: int) -> DeviceBuffer:
         """A storage buffer of zeros. BackendError if it is too large for a binding or for the memory."""
         self.available_bytes(nbytes, self.info.memory_bytes)
-        return DeviceBuffer(self._memory, nbytes)
+        if len(self._buffers) >= self._most_buffers:
+            gc.collect()
+        if len(self._buffers) >= self._most_buffers:  # Past its limit, what a driver does is undefined.
+            raise BackendError(
+                f"{self.info.name} can hold {self._most_buffers:,} buffers, and all are in use. "
+                "Keep fewer arrays and compiled functions alive, or join small arrays into one."
+            )
+        buffer = DeviceBuffer(self._memory, nbytes)
+        self._buffers.add(buffer)
+        return buffer
 
     def pipeline(self, spirv: bytes, bindings: int, push_bytes: int) -> Pipeline:
         """Compile a compute shader for this device. BackendError if the device refuses it."""
