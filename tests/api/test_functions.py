@@ -6,6 +6,7 @@ import scipy.special
 from numpy.testing import assert_allclose, assert_array_equal
 
 import pyxmc as px
+from tests.manual import DOCS, run_page
 
 V = np.array([0.5, 1.0, 2.0])
 
@@ -223,3 +224,8 @@ def test_a_hook_may_use_arrays_inside_a_loop_and_replace_a_python_call(backend):
 
     function = px.jit(lambda x: px.scan(lambda c, _: (opaque(c), None), x, length=20)[0], backend, [hook])
     assert_allclose(function(V), V**21)
+
+
+def test_the_code_of_the_manual_runs():
+    assert_allclose(run_page(DOCS / "functions.md")["levels"], [1, 1.9, 1.93])
+    assert run_page(DOCS / "limits.md")["with_scan"](0.5, V) == 1.3125
