@@ -16,9 +16,10 @@ from pyxmc.graph.sealed import LARGE, in_memory_order, seal
 class Payload:
     """The read-only array of a data node, and the facts about it that the compiler asks for."""
 
-    def __init__(self, array: np.ndarray) -> None:
+    def __init__(self, array: np.ndarray, masks: bool = False) -> None:
         array.flags.writeable = False
         self.array = array
+        self.masks = masks  # its zeros may stand for untaken branches, and so must win over NaN in `scale`
 
     @cached_property
     def finite(self) -> bool:
@@ -56,13 +57,18 @@ def _number(spelling: str) -> Node:
     return intern((LITERAL, spelling), LITERAL, (), (), FLOAT, {"value": np.float64(float.fromhex(spelling))})
 
 
-def data(values: Any, *, copy: bool = True) -> Node:
+def data(values: Any, *, copy: bool = True, masks: bool = False) -> Node:
     """An array that compiled code reads from a buffer. It is copied, so later changes to it do no harm."""
     array = private_array(values, copy=copy)
     digest = _digest(array)
     dtype = BOOL if array.dtype == bool else FLOAT
     return intern(
-        (DATA, array.shape, dtype, digest), DATA, (), array.shape, dtype, {"payload": Payload(array)}
+        (DATA, array.shape, dtype, digest, masks),
+        DATA,
+        (),
+        array.shape,
+        dtype,
+        {"payload": Payload(array, masks)},
     )
 
 
@@ -120,6 +126,6 @@ def raise_unbound(name: str) -> None:
 
 PLACEHOLDER = Op("placeholder", raise_unbound, placeholder)
 LITERAL = Op("literal", lambda value: value, literal)
-DATA = Op("data", lambda payload: payload.array, lambda payload: data(payload.array))
+DATA = Op("data", lambda payload: payload.array, lambda payload: data(payload.array, masks=payload.masks))
 _BOOLEANS = (bool, np.bool_)
 _FALSE, _TRUE = (Node(LITERAL, (), (), BOOL, {"value": np.bool_(value)}) for value in (False, True))

@@ -5,8 +5,8 @@ from __future__ import annotations
 from pyxmc.graph import elementwise as ops
 from pyxmc.graph.contraction import CONTRACT
 from pyxmc.graph.control import inline_custom
-from pyxmc.graph.function import Function, rewrite, substitute, topological_order
-from pyxmc.graph.gather import ARANGE, TAKE
+from pyxmc.graph.function import Function, dependents, rewrite, substitute, topological_order
+from pyxmc.graph.gather import ARANGE, SCATTER_ADD, TAKE
 from pyxmc.graph.interpreter import evaluate
 from pyxmc.graph.leaves import DATA, LITERAL, PLACEHOLDER, data, literal, raise_unbound
 from pyxmc.graph.node import BOOL, TUPLE, Node
@@ -46,12 +46,22 @@ def hoist(outputs: list[Node]) -> list[Node]:
         node = node.args[0] if node.op is BROADCAST else node
         if node.constant and node.op not in (LITERAL, ARANGE) and (node.op is not DATA or node.dtype is BOOL):
             frontier[node] = None
-    replacements = {}
+    replacements, selected = {}, dependents(order, filter(_leaves_gaps, order))
     for node, value in zip(frontier, evaluate(list(frontier)), strict=True):
         # A check that every row passes, as checks of valid data do, then simplifies away.
         settled = node.dtype is BOOL and value.all()
-        replacements[node] = broadcast(literal(True), node.shape) if settled else data(value, copy=False)
+        masks = node in selected and not value.all()
+        replacements[node] = (
+            broadcast(literal(True), node.shape) if settled else data(value, copy=False, masks=masks)
+        )
     return substitute(outputs, replacements) if replacements else outputs
+
+
+def _leaves_gaps(node: Node) -> bool:
+    """Whether, as a cotangent, it has zeros for what a `where`, an index or a slice passed over."""
+    return node.op in (ops.select, SCATTER_ADD, CONCATENATE) or (
+        node.op is DATA and node.attrs["payload"].masks
+    )
 
 
 def _relax_zero_wins(outputs: list[Node]) -> list[Node]:
@@ -74,7 +84,7 @@ def _relax_zero_wins(outputs: list[Node]) -> list[Node]:
 
 def _is_tame(node: Node, arguments_are: bool) -> bool:
     if node.op is DATA:
-        return node.attrs["payload"].finite
+        return node.attrs["payload"].finite and not node.attrs["payload"].masks
     if node.op is LITERAL:
         # Zeros pad the cotangent of a slice, and what lies outside a slice is as good as an untaken branch.
         return 0 < abs(float(node.attrs["value"])) < float("inf")
