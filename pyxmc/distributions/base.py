@@ -272,6 +272,7 @@ class Distribution(Parametrised):
 
     @property
     def has_density(self) -> bool:
+        """Whether it has `logp`. A truncation can be drawn from with the CDF alone."""
         components = (part for _, part, _ in self._parts() if isinstance(part, Distribution))
         return type(self)._logp is not Distribution._logp and all(part.has_density for part in components)
 

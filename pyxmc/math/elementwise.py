@@ -68,6 +68,12 @@ def _sign(x: Node) -> Node:
     return graph.where(x > 0, 1.0, graph.where(x < 0, -1.0, ops.floor(x)))  # the floor keeps 0 and NaN
 
 
+def _rint(x: Node) -> Node:
+    # The primitive may send a half either way: lavapipe's roundEven takes a double towards zero.
+    nearest = ops.rint(x)
+    return graph.where(ops.equal(abs(x - nearest), 0.5), 2.0 * ops.rint(0.5 * x), nearest)
+
+
 def _trunc(x: Node) -> Node:
     return ops.copysign(ops.floor(abs(x)), x)
 
@@ -109,7 +115,7 @@ sqrt = _lifted("sqrt", ops.sqrt)
 cbrt = _lifted("cbrt", _cbrt)
 floor = _lifted("floor", ops.floor)
 ceil = _lifted("ceil", lambda x: -ops.floor(-x))
-rint = _lifted("rint", ops.rint)
+rint = _lifted("rint", _rint)
 trunc = _lifted("trunc", _trunc)
 
 exp = _lifted("exp", ops.exp)
@@ -171,7 +177,7 @@ def clip(a: Value, min: Value = None, max: Value = None) -> Value:
 def round(a: Value, decimals: int = 0) -> Value:
     """The nearest number with so many decimals. Halves go to the even neighbour."""
     unit = 10.0 ** abs(decimals)
-    return apply(lambda x: ops.rint(x * unit) / unit if decimals >= 0 else ops.rint(x / unit) * unit, a)
+    return apply(lambda x: _rint(x * unit) / unit if decimals >= 0 else _rint(x / unit) * unit, a)
 
 
 def astype(x: Value, dtype: Any) -> Value:

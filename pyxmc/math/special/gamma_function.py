@@ -33,7 +33,9 @@ class _Reduced:
 
 def _reduce(x: Node) -> _Reduced:
     large, near_zero, below_two = x > coefficients.STIRLING_FROM, x <= 0.5, x < 1.5
-    fraction = x - ops.rint(x)
+    fraction = x - where(
+        near_zero, 0.0, where(below_two, 1.0, 2.0)
+    )  # `rint` could disagree with them at a half
     denominator = where(large, x, (1.0 + fraction) * where(near_zero, x, 1.0))
     divisor = where(large | below_two, denominator, 1.0)
     return _Reduced(large, near_zero, below_two, fraction, divisor, 1.0 / denominator)
