@@ -23,21 +23,6 @@ bool all_lanes(bool flag) {
     return tree_reduce(flag ? 0.0lf : 1.0lf, false) == 0.0lf;
 }
 
-#if SUBGROUP_ARITHMETIC
-
-// NVIDIA finishes one subgroupAdd before it starts the next, but overlaps the shuffles of independent sums.
-double subgroup_sum(double value) {
-#if BY_SHUFFLES
-    precise double total = value;
-    [[unroll]] for (uint distance = 16u; distance > 0u; distance /= 2u) total += subgroupShuffleXor(total, distance);
-    return total;
-#else
-    return subgroupAdd(value);
-#endif
-}
-
-#endif
-
 #if MOST_SUBGROUPS > 1
 
 // Several sums share two barriers: offer each, wait, collect each, wait.
@@ -45,7 +30,7 @@ double subgroup_sum(double value) {
 shared double partial_sums[SUMS_AT_ONCE * MOST_SUBGROUPS];
 
 void offer_sum(int slot, double value) {
-    double total = subgroup_sum(value);
+    double total = subgroupAdd(value);
     if (subgroupElect()) partial_sums[slot * MOST_SUBGROUPS + int(gl_SubgroupID)] = total;
 }
 

@@ -5,9 +5,6 @@
 #if SUBGROUP_ARITHMETIC
 #extension GL_KHR_shader_subgroup_arithmetic : require
 #endif
-#if BY_SHUFFLES
-#extension GL_KHR_shader_subgroup_shuffle : require
-#endif
 
 layout(local_size_x = THREADS) in;
 

@@ -3,9 +3,7 @@
 import math
 import os
 import warnings
-from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 
 import numpy as np
 
@@ -26,7 +24,6 @@ FEWEST_DIVERGENCES_OF_A_CHAIN = 10
 MAX_SHARE_AT_TREE_DEPTH = 0.05
 LATE_MARGIN = 50.0  # of log density
 NAMED_AT_MOST = 3
-_WORTH_THREADS = 2**20  # numbers
 PACKAGE_FOLDER = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
 
@@ -55,7 +52,7 @@ def warn_of_problems(
         How many groups of successive chains shared a start. If they are fewer than the chains, nested R-hat
         is used, and both R-hats have limits that allow for short chains.
     threads
-        For the check of a large fit.
+        For the check of such chains.
 
     Examples
     --------
@@ -124,7 +121,7 @@ def survey(scalars: Scalars, superchains: int | None, threads: int = 1) -> Figur
     """The figures of those scalars that may be over a limit."""
     if superchains is not None and superchains < scalars.chains:
         return survey_superchains(scalars.arrays, superchains, MAX_RHAT, threads)
-    return _survey(scalars.arrays, least_ess(scalars.chains), threads)
+    return _survey(scalars.arrays, least_ess(scalars.chains))
 
 
 def broken_draws(scalars: Scalars, figures: Figures) -> Iterator[Finding]:
@@ -180,12 +177,11 @@ def mixing_problems(scalars: Scalars, figures: Figures) -> Iterator[Finding]:
         )
 
 
-def _survey(variables: Sequence[np.ndarray], min_ess: float, threads: int) -> Figures:
+def _survey(variables: Sequence[np.ndarray], min_ess: float) -> Figures:
     total = sum(math.prod(values.shape[2:]) for values in variables)
     rhat, ess = np.full((2, total), np.nan)
     not_finite, constant = np.zeros(total, int), np.zeros(total, bool)
-
-    def judge(place: slice, block: np.ndarray) -> None:
+    for place, block in blocks(variables):
         low, high = block.min(axis=(1, 2)), block.max(axis=(1, 2))
         constant[place] = low == high
         if (broken := ~(np.isfinite(low) & np.isfinite(high))).any():
@@ -193,23 +189,10 @@ def _survey(variables: Sequence[np.ndarray], min_ess: float, threads: int) -> Fi
         # Infinities have ranks, and NaN has none.
         varying = low < high
         if block.shape[2] < MIN_DRAWS or not varying.any():
-            return
+            continue
         halves = split_chains(block)
         if (suspect := varying & doubtful(halves, MAX_RHAT, min_ess)).any():
             rhat[place][suspect], ess[place][suspect] = exact_figures(halves[suspect])
-
-    if threads == 1 or sum(values.size for values in variables) < _WORTH_THREADS:
-        for place, block in blocks(variables):
-            judge(place, block)
-    else:
-        with ThreadPoolExecutor(threads, "pyxmc") as pool:
-            pending: deque[Future[None]] = deque()
-            for place, block in blocks(variables):
-                pending.append(pool.submit(judge, place, block.copy()))
-                if len(pending) > threads:
-                    pending.popleft().result()
-            for future in pending:
-                future.result()
     return Figures(rhat, ess, not_finite, constant)
 
 

@@ -5,8 +5,6 @@ import pytest
 
 from pyxmc.errors import ConvergenceWarning
 from pyxmc.results import diagnostics, problems, rhat, warn_of_problems
-from pyxmc.results.problems import survey
-from pyxmc.results.scalars import Scalars
 
 
 def noise(*shape):
@@ -112,11 +110,3 @@ def test_divergences_are_not_warned_of_only_if_they_are_rare_in_all_and_in_each_
     diverging[5, :30] = True
     (message,) = messages({}, {"diverging": diverging})
     assert "px.diagnose(fit)" in message
-
-
-def test_threads_find_the_same_problems():
-    draws = np.random.default_rng(0).normal(size=(4, 300, 1000))
-    draws[0, :, [5, 700, 999]] += 1
-    alone, together = (survey(Scalars({"x": draws}, {}), None, threads).rhat for threads in (1, 3))
-    np.testing.assert_array_equal(alone, together)
-    assert (together[[5, 700, 999]] > 1.05).all()

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from pyxmc.backends.vulkan.expressions import TYPES, function_name
 from pyxmc.backends.vulkan.placement import LARGEST_PRIVATE, Placement, place
 from pyxmc.backends.vulkan.runtime import read_shader
-from pyxmc.backends.vulkan.target import NVIDIA_WARP, SUMS_AT_ONCE, Target
+from pyxmc.backends.vulkan.target import SUMS_AT_ONCE, Target
 from pyxmc.backends.vulkan.writer import Writer, logarithm, routine_text
 from pyxmc.loops import ir
 from pyxmc.loops.lifetimes import reuse_temporaries
@@ -53,7 +53,6 @@ def framed(name: str, target: Target, parts: Mapping[str, list[str]], more: Mapp
         "THREADS": target.threads,
         "WORKGROUP_PER_CHAIN": int(target.cooperative),
         "SUBGROUP_ARITHMETIC": int(target.cooperative and target.narrowest_subgroup > 0),
-        "BY_SHUFFLES": int(target.cooperative and target.narrowest_subgroup == NVIDIA_WARP),
         "MOST_SUBGROUPS": target.most_subgroups,
         "SUM_OF_SUBGROUPS": f"SUM_{target.most_subgroups}",
         "SUMS_AT_ONCE": SUMS_AT_ONCE,

@@ -15,7 +15,7 @@ from pyxmc.loops.storage import data_nodes
 LAYOUTS = ("thread", "workgroup", "staged")
 SUMS_AT_ONCE = 32  # that a workgroup adds up between two barriers
 
-NVIDIA_WARP = 32
+_NVIDIA_WARP = 32
 _MOST_SUBGROUPS = 32  # that shaders/reductions.glsl can add
 _UNROLL_LIMIT = 1600
 _THREADS_A_MULTIPROCESSOR = 256  # whose registers it can hold, for the sampler's needs
@@ -43,7 +43,7 @@ class Target:
     @property
     def block(self) -> int:
         """The elements of one chain's state that lie side by side."""
-        return NVIDIA_WARP if self.cooperative else 1
+        return _NVIDIA_WARP if self.cooperative else 1
 
     @property
     def most_subgroups(self) -> int:
@@ -65,7 +65,7 @@ class Target:
 
     def for_loops_of(self, longest: int) -> Target:
         """With no more threads than a loop of this length can use."""
-        return replace(self, threads=min(self.threads, max(NVIDIA_WARP, 1 << (longest.bit_length() - 1))))
+        return replace(self, threads=min(self.threads, max(_NVIDIA_WARP, 1 << (longest.bit_length() - 1))))
 
     def workgroups(self, chains: int) -> int:
         return chains if self.cooperative else -(-chains // self.threads)
@@ -102,7 +102,7 @@ def choose_layout(
 
 def fused_target(info: DeviceInfo, function: Function, chains: int, layout: str, tuning: Tuning) -> Target:
     if layout == "thread":
-        return _target(info, layout, chains, NVIDIA_WARP, tuning)
+        return _target(info, layout, chains, _NVIDIA_WARP, tuning)
     longest = _longest_axis(function)
     return _target(
         info, layout, chains, 64 if info.software and longest < 2**16 else 256, tuning
@@ -123,10 +123,10 @@ def staged_target(info: DeviceInfo, chains: int, tuning: Tuning) -> Target:
 def _target(info: DeviceInfo, layout: str, chains: int, most_threads: int, tuning: Tuning) -> Target:
     nvidia = "nvidia" in info.driver.lower()
     # Only Intel's subgroups vary from shader to shader, and they are at least 8 wide.
-    narrowest = min(info.subgroup_size, NVIDIA_WARP if nvidia else 8)
+    narrowest = min(info.subgroup_size, _NVIDIA_WARP if nvidia else 8)
     narrowest = narrowest if info.subgroup_arithmetic and narrowest >= 8 else 0
     threads, most = (
-        NVIDIA_WARP,
+        _NVIDIA_WARP,
         min(most_threads, info.max_workgroup_size, _MOST_SUBGROUPS * (narrowest or 8)),
     )
     # A multiprocessor shares out its memory, and a chain that gets none waits until another has finished.

@@ -245,7 +245,7 @@ class Writer:
         for reduction in reductions:
             name = self.names[reduction.result]
             if reduction.kind != "max" and self.target.most_subgroups == 1:
-                self.line(f"{name} = subgroup_sum({name});")
+                self.line(f"{name} = subgroupAdd({name});")
             elif reduction.kind != "max" and self.target.narrowest_subgroup:
                 sums.append(name)
             else:
