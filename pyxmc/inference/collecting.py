@@ -17,7 +17,7 @@ from pyxmc.inference.nuts import NUTS, STATISTICS
 from pyxmc.modelling.evaluation import AtPoints
 from pyxmc.modelling.row_function import RowFunction
 
-_TILE_BYTES = 2**23
+_TILE_BYTES = 2**24  # with smaller ones, threads mostly wait for each other between calls of NumPy
 _TILE_BYTES_WITH_LOOPS = 2**26  # Python runs each step of a loop, once for each tile
 _SMALL_MODEL, _MANY_POINTS = 200, 1000  # elements of all the steps for one point, and points in a tile
 _STATISTICS_BYTES = sum(np.dtype(dtype).itemsize for dtype in STATISTICS.values())
