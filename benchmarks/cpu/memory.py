@@ -1,6 +1,5 @@
 """Our peak memory on a large logistic regression."""
 
-import re
 import tempfile
 import warnings
 from collections.abc import Iterator
@@ -13,6 +12,7 @@ from benchmarks.cpu.contenders.with_pyxmc import import_everything
 from benchmarks.cpu.results import Memory, Results
 from benchmarks.cpu.settings import Settings
 from benchmarks.cpu.worker import Worker, environment
+from benchmarks.process_memory import peak_bytes, resident_bytes
 
 COLUMNS = 20
 
@@ -32,13 +32,7 @@ def _sample(rows: int, cores: int) -> Iterator[tuple[int, int]]:
     """The bytes of data, and the peak beyond the imports. That includes the user's arrays, and compiling."""
     import_everything()
     warnings.simplefilter("ignore", px.ConvergenceWarning)
-    imports = _status("VmRSS")
+    imports = resident_bytes()
     case = cases.logistic(rows, COLUMNS)
     px.sample(case.model(), 20, tune=40, max_treedepth=3, chains=CHAINS, cores=cores, seed=1, progress=False)
-    yield sum(array.nbytes for array in case.data().values()), _status("VmHWM") - imports
-
-
-def _status(field: str) -> int:
-    # Unlike `getrusage`, this does not start from the parent's peak.
-    [kilobytes] = re.findall(rf"{field}:\s*(\d+) kB", Path("/proc/self/status").read_text())
-    return 1024 * int(kilobytes)
+    yield sum(array.nbytes for array in case.data().values()), peak_bytes() - imports

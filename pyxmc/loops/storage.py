@@ -12,6 +12,7 @@ import numpy as np
 from pyxmc.errors import BackendError
 from pyxmc.graph import FLOAT, Function, Node, Shape
 from pyxmc.graph.leaves import DATA
+from pyxmc.graph.limits import MOST_ELEMENTS
 from pyxmc.graph.node import longest_axis
 from pyxmc.graph.sealed import LARGE, pitch
 from pyxmc.graph.structure import with_length
@@ -23,7 +24,6 @@ from pyxmc.loops.ir import Buffer, Value
 type Source = Callable[[Position], Value]
 
 _ALIGNMENT = 8  # elements: a cache line, and the widest vector
-_MOST_ELEMENTS = 2**31 - 1  # indices are 32 bits wide on a GPU
 
 
 def aligned(count: int) -> int:
@@ -46,9 +46,9 @@ class Array:
     @staticmethod
     def temporary(shape: Shape, contiguous: int | None = None) -> Array:
         """New storage, by default laid out along the axis that loops over it will use."""
-        if (size := math.prod(shape)) > _MOST_ELEMENTS:
+        if (size := math.prod(shape)) > MOST_ELEMENTS:
             raise BackendError(
-                f"An array of shape {shape} is too large: the limit is {_MOST_ELEMENTS} elements."
+                f"An array of shape {shape} is too large: the limit is {MOST_ELEMENTS} elements."
             )
         if contiguous is None and shape:
             contiguous = longest_axis(shape)
@@ -95,7 +95,7 @@ def sealed_regions(function: Function) -> dict[Node, ir.Region]:
     return {
         node: ir.Region(f"data{number}")
         for number, node in enumerate(data_nodes(function))
-        if node.dtype is FLOAT and LARGE <= node.size <= _MOST_ELEMENTS
+        if node.dtype is FLOAT and LARGE <= node.size <= MOST_ELEMENTS
     }
 
 
@@ -130,8 +130,8 @@ class DataPool:
             offset = self._sizes[region]
             layouts[axis] = self._array(node, axis, region, offset)
             self._sizes[region] += aligned(layouts[axis].buffer.size)
-            if self._sizes[region] > _MOST_ELEMENTS:
-                raise BackendError(f"The data are too large: the limit is {_MOST_ELEMENTS} elements.")
+            if self._sizes[region] > MOST_ELEMENTS:
+                raise BackendError(f"The data are too large: the limit is {MOST_ELEMENTS} elements.")
             self.placements.append([self._numbers[node], region.name, axis, offset])
         return b.load(layouts[axis].buffer, layouts[axis].address(b, position), settled_at=0)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import inspect
+import zlib
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -35,7 +36,7 @@ def _polynomial_op(coefficients: tuple[float, ...]) -> Elementwise:
 
     slope = [power * coefficient for power, coefficient in enumerate(coefficients)][1:]
     return composite(
-        f"polynomial_{len(slope)}",
+        f"polynomial_{zlib.crc32(repr(coefficients).encode()):08x}",  # the compile cache goes by names
         horner(ops.multiply_add.evaluate),
         horner(ops.multiply_add),
         lambda _, x: polynomial(x, slope),

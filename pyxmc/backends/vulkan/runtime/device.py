@@ -5,7 +5,6 @@ import weakref
 from collections.abc import Sequence
 
 from pyxmc.backends.vulkan.runtime import arithmetic
-from pyxmc.backends.vulkan.runtime.bindings import vk
 from pyxmc.backends.vulkan.runtime.buffer import DeviceBuffer
 from pyxmc.backends.vulkan.runtime.connection import Connection
 from pyxmc.backends.vulkan.runtime.memory import Memory
@@ -14,7 +13,9 @@ from pyxmc.backends.vulkan.runtime.pipeline import Pipeline
 from pyxmc.backends.vulkan.runtime.recording import Dispatch, Recording
 from pyxmc.errors import BackendError
 
-_SPARE_ALLOCATIONS = 64  # for staging, and for threads that pass the check together
+_SPARE_ALLOCATIONS = (
+    64  # for staging, for freed buffers that are kept, and for threads that pass the check together
+)
 
 
 class Device:
@@ -29,8 +30,7 @@ class Device:
             self.connection.close()
             raise
         self._passed_self_test = False
-        properties = vk.vkGetPhysicalDeviceProperties(physical.handle)
-        self._most_buffers = properties.limits.maxMemoryAllocationCount - _SPARE_ALLOCATIONS
+        self._most_buffers = physical.most_allocations - _SPARE_ALLOCATIONS
         self._buffers: weakref.WeakSet[DeviceBuffer] = weakref.WeakSet()
 
     @property

@@ -65,6 +65,7 @@ class PhysicalDevice:
     queue_family: int
     extensions: tuple[str, ...]
     has_int64: bool
+    most_allocations: int
     memory_types: tuple[int, ...]
 
 
@@ -134,6 +135,7 @@ def describe(handle: Handle, index: int, instance_version: int) -> PhysicalDevic
         queue_family=computing[0],
         extensions=tuple(name for name in _WANTED_EXTENSIONS if name in extensions),
         has_int64=bool(features.shaderInt64),
+        most_allocations=limits.maxMemoryAllocationCount,
         memory_types=tuple(kind.propertyFlags for kind in memory_types),
     )
 

@@ -5,13 +5,13 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
+from pyxmc.graph.limits import MOST_ELEMENTS
 from pyxmc.loops import ir
 from pyxmc.loops.ir import Buffer
 from pyxmc.loops.records import round_up
 
 _ALIGNMENT = 128  # bytes: a line of a GPU's cache
 
-MOST_ELEMENTS = 2**31 - 1  # in a bank, since indices are 32-bit integers
 WORK_BANK, DATA_BANK = 0, 1  # the first of each kind
 
 

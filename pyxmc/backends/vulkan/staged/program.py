@@ -18,11 +18,12 @@ from pyxmc.backends.vulkan.fitting import MisfitError, Needs, require_fit
 from pyxmc.backends.vulkan.runtime import Device, DeviceBuffer, DeviceInfo, Dispatch, Recording, compile_glsl
 from pyxmc.backends.vulkan.shader import build_pipeline, cut_short, prepare_for_gpu
 from pyxmc.backends.vulkan.spanning import allocate, buffers_of, piece_sizes
-from pyxmc.backends.vulkan.staged.banks import MOST_ELEMENTS, WORK_BANK
+from pyxmc.backends.vulkan.staged.banks import WORK_BANK
 from pyxmc.backends.vulkan.staged.machine import Machine
 from pyxmc.backends.vulkan.staged.shaders import Rendered, Renderer, Staged
 from pyxmc.backends.vulkan.staged.sums import shorten_sums
 from pyxmc.graph import Function
+from pyxmc.graph.limits import MOST_ELEMENTS
 from pyxmc.loops import ir
 from pyxmc.loops.log_products import with_log_products
 from pyxmc.loops.storage import pack_data
