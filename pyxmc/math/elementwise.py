@@ -35,7 +35,7 @@ def _decompose_mod(a: Node, b: Node) -> Node:
 
 
 def _decompose_floor_divide(a: Node, b: Node) -> Node:
-    exact = ops.rint((a - _mod(a, b)) / b)
+    exact = _rint((a - _mod(a, b)) / b)
     return graph.where(ops.equal(b, 0.0), a / b, graph.where(ops.is_finite(b), exact, _beside_infinity(a, b)))
 
 
@@ -69,9 +69,11 @@ def _sign(x: Node) -> Node:
 
 
 def _rint(x: Node) -> Node:
-    # The primitive may send a half either way: lavapipe's roundEven takes a double towards zero.
-    nearest = ops.rint(x)
-    return graph.where(ops.equal(abs(x - nearest), 0.5), 2.0 * ops.rint(0.5 * x), nearest)
+    # Not the primitive: lavapipe's takes a half towards zero, and leaves a double above 2^24 as it is.
+    below = ops.floor(x)
+    odd = below > 2.0 * ops.floor(0.5 * below)
+    up = (x - below > 0.5) | (ops.equal(x - below, 0.5) & odd)
+    return ops.copysign(graph.where(up, below + 1.0, below), x)
 
 
 def _trunc(x: Node) -> Node:
