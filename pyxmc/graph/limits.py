@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import warnings
 from collections.abc import Iterable
@@ -15,6 +16,7 @@ MOST_ELEMENTS = 2**31 - 1  # indices are 32 bits wide on a GPU
 
 _SLOW_OPERATIONS = 5_000  # from which compiling takes seconds
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
+_CACHED_PROPERTIES = functools.__file__.removesuffix(".py")  # their frames lie between those of the package
 _ADVICE = (
     "A Python loop is compiled once for each of its steps. Write a recurrence with px.scan, and other loops "
     "as operations on whole arrays, such as one variable with shape= or dims=."
@@ -48,7 +50,7 @@ def check_graph(order: Iterable[Node]) -> None:
             f"The graph has {count:,} operations, so it will be slow to compile. {_ADVICE}",
             PyxmcWarning,
             stacklevel=2,
-            skip_file_prefixes=(_PACKAGE,),
+            skip_file_prefixes=(_PACKAGE, _CACHED_PROPERTIES),
         )
 
 
