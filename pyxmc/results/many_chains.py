@@ -11,7 +11,7 @@ from functools import partial
 import numpy as np
 
 from pyxmc.results.diagnostics import MIN_DRAWS, Figures, blocks, plain_rhat, split_chains
-from pyxmc.results.moment_screen import FOLDED_MARGIN, nearly_scores
+from pyxmc.results.moment_screen import nearly_scores
 from pyxmc.results.nested import Variances, both_scores, nested_variances
 
 _RANKED = 2**14  # draws of a scalar, over all chains
@@ -20,6 +20,8 @@ _SURE = 5.0  # standard deviations: chance passes a limit for one scalar in thre
 # The R-hat of chains that mix is about sqrt(1 + time / length of a half), however many there are.
 _LONGEST_AUTOCORRELATION_TIME = 20
 _SUMMED_AT_ONCE = 2**21
+# Stand-ins for ranks can miss half of an R-hat's excess over 1, as when a superchain is stuck at a skewed median.
+_DOUBTFUL_SHARE = 0.45  # of the excess that a limit allows
 _AMPLE_ESS = 800  # twice the least that any fit is asked for
 
 
@@ -67,27 +69,28 @@ def _of_blocks(judge: Callable[[np.ndarray], np.ndarray], values: np.ndarray) ->
 def _judge(block: np.ndarray, superchains: int, draws: int, max_rhat: float) -> np.ndarray:
     """`draws` is the length of a chain before it was thinned. Only doubtful scalars are ranked."""
     locations, scales, normal = nearly_scores(block)
-    figures = _figures(locations, scales, superchains, draws, max_rhat, FOLDED_MARGIN)
+    figures = _figures(locations, scales, superchains, draws, max_rhat, _DOUBTFUL_SHARE)
     doubtful = ~(normal & np.isnan(figures[:2]).all(axis=0) & (figures[2] > _AMPLE_ESS))
     if doubtful.any():
-        figures[:, doubtful] = _figures(*both_scores(block[doubtful]), superchains, draws, max_rhat, 0.0)
+        figures[:, doubtful] = _figures(*both_scores(block[doubtful]), superchains, draws, max_rhat, 1.0)
     low, high = block.min(axis=(1, 2)), block.max(axis=(1, 2))
     return np.array([*np.where(low < high, figures, np.nan), low == high])
 
 
 def _figures(
-    locations: np.ndarray, scales: np.ndarray, superchains: int, draws: int, max_rhat: float, margin: float
+    locations: np.ndarray, scales: np.ndarray, superchains: int, draws: int, max_rhat: float, share: float
 ) -> np.ndarray:
-    """The nested and the split R-hat, where they come within `margin` of their limits, and the ESS."""
+    """The nested and the split R-hat, where they pass this `share` of the way to their limits, and the ESS."""
     scalars, chains, ranked = locations.shape
     nested, rhat = np.full((2, scalars), np.nan)
     for scores in (scales, locations):
         variances = nested_variances(scores, superchains)
-        over = variances.rhat + margin > np.maximum(max_rhat, _by_chance(variances, chains, superchains))
+        limit = np.maximum(max_rhat, _by_chance(variances, chains, superchains))
+        over = variances.rhat - 1 > share * (limit - 1)
         nested = np.fmax(nested, np.where(over, variances.rhat, np.nan))
         if ranked >= MIN_DRAWS:
             split = plain_rhat(split_chains(scores))
-            over = split + margin > _longest_mixing(max_rhat, chains, draws, ranked)
+            over = split - 1 > share * (_longest_mixing(max_rhat, chains, draws, ranked) - 1)
             rhat = np.fmax(rhat, np.where(over, split, np.nan))
     # Chains are independent, so their means show their worth. Thinning can only lower this.
     ess = chains * locations.var(axis=(1, 2)) / (locations @ np.ones(ranked) / ranked).var(axis=1, ddof=1)

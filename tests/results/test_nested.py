@@ -82,6 +82,13 @@ def test_chains_that_remember_their_starts_are_reported(draws):
     assert messages(x, threads=3) == messages(x)
 
 
+def test_a_superchain_that_is_stuck_at_a_skewed_median_is_reported_from_one_draw():
+    x = chains(1, scalars=30, count=1024)
+    x[:32] *= 1e-4
+    for scalar in np.moveaxis(-np.exp(0.35 * x), 2, 0):
+        assert "Nested R-hat is too high" in messages(scalar, superchains=32)
+
+
 def test_single_stuck_chains_are_reported_though_every_superchain_has_its_share():
     x = chains(1000, scalars=3)
     x[::16, :, 2] += 6
