@@ -13,7 +13,7 @@ from pyxmc.distributions.arguments import Component
 from pyxmc.distributions.constraints import Constraint
 from pyxmc.errors import DataError, ModelError
 from pyxmc.graph import Node, Shape
-from pyxmc.math.tensor import Tensor, Value, _borrowed, to_node
+from pyxmc.math.tensor import Tensor, Value, borrowed, to_node
 
 
 class Parametrised:
@@ -55,7 +55,7 @@ class Parametrised:
             if part.node.constant:
                 return part
             padding = (1,) * (rank + own - len(part.shape))
-            return Tensor(_borrowed(np.reshape(values[part.node], (count, *padding, *part.shape))))
+            return Tensor(borrowed(np.reshape(values[part.node], (count, *padding, *part.shape))))
 
         other = self.__copy__()
         other._set({k: replaced(value, self.arguments[k].event_rank) for k, value in self.values.items()})

@@ -242,7 +242,7 @@ def apply(function: Callable[..., Node], *operands: Value) -> Value:
     """Call a function of nodes on users' values."""
     if any(map(is_symbolic, operands)):
         return Tensor(function(*map(to_node, operands)))
-    if (node := function(*map(_borrowed, operands))).constant:
+    if (node := function(*map(borrowed, operands))).constant:
         return value_of(node)
     return Tensor(function(*map(to_node, operands)))  # it closed over a symbolic value, so the graph lives on
 
@@ -256,7 +256,7 @@ def rearrange(function: Callable[..., Node], *operands: Value) -> Value:
     return result.astype(np.int64) if whole else result
 
 
-def _borrowed(value: Value) -> Node:
+def borrowed(value: Value) -> Node:
     """A node that is evaluated at once and dropped, so its array is neither copied nor hashed."""
     if type(value) in (float, int, bool, Node):
         return graph.as_node(value)
