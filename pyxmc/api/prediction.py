@@ -20,6 +20,7 @@ from pyxmc.prediction.fitted import Fitted
 from pyxmc.prediction.forward import plan_predictions, plan_prior, plan_replicates
 from pyxmc.prediction.likelihood import plan_likelihood
 from pyxmc.prediction.plans import Plan
+from pyxmc.prediction.renumbering import warn_of_renumbering
 from pyxmc.results import Labelled, build_tree
 from pyxmc.results.tree import build_group, with_groups
 
@@ -116,7 +117,9 @@ def sample_posterior_predictive(
     """
     trace, fitted = _traced_with(model, fit, thin)
     plan = plan_replicates(trace, fitted, _named(model, trace), var_names)
-    return with_groups(fit, {"posterior_predictive": _group(trace, fitted, plan, backend, _seed(seed))})
+    return with_groups(
+        fit, {"posterior_predictive": _group(model, trace, fitted, plan, backend, _seed(seed))}
+    )
 
 
 def predict(
@@ -166,7 +169,7 @@ def predict(
     trace, fitted = _traced_with(model, fit, thin)
     plan = plan_predictions(trace, fitted, _named(model, trace), var_names, new_levels, resample)
     constants = build_group("predictions_constant_data", _constants(trace), plan.coords, {})
-    predictions = _group(trace, fitted, plan, backend, _seed(seed))
+    predictions = _group(model, trace, fitted, plan, backend, _seed(seed))
     return with_groups(fit, {"predictions": predictions, "predictions_constant_data": constants})
 
 
@@ -207,7 +210,7 @@ def log_likelihood(
     """
     trace, fitted = _traced_with(model, fit, thin)
     plan = plan_likelihood(trace, fitted, _named(model, trace), var_names, by)
-    return with_groups(fit, {"log_likelihood": _group(trace, fitted, plan, backend, None)})
+    return with_groups(fit, {"log_likelihood": _group(model, trace, fitted, plan, backend, None)})
 
 
 def _traced_with(model: Model, fit: xr.DataTree, thin: int) -> tuple[Trace, Fitted]:
@@ -245,7 +248,8 @@ def _run(
 
 
 def _group(
-    trace: Trace, fitted: Fitted, plan: Plan, backend: str | Backend | None, seed: int | None
+    model: Model, trace: Trace, fitted: Fitted, plan: Plan, backend: str | Backend | None, seed: int | None
 ) -> xr.Dataset:
+    warn_of_renumbering(model, trace, fitted)
     values, attrs = _run(trace, plan, tuple(map(len, fitted.sample_coords.values())), backend, seed)
     return build_group("predictions", values, plan.coords | fitted.sample_coords, attrs)

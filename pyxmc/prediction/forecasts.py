@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import re
+from contextlib import suppress
+
 import numpy as np
 
 from pyxmc.distributions.base import Distribution
@@ -20,11 +23,8 @@ def check_times(name: str, axis: Axis) -> None:
         return
     first, last = int(np.argmax(axis.new)), len(axis.fitted_labels) - 1
     follows = axis.new[first:].all() and (first == 0 or axis.places[first - 1] == last)
-    steps = None
-    if {axis.labels.dtype.kind, axis.fitted_labels.dtype.kind} in ({"M"}, {"m"}) or all(
-        labels.dtype.kind in "iuf" for labels in (axis.labels, axis.fitted_labels)
-    ):
-        steps = np.diff(np.concatenate([axis.fitted_labels, axis.labels[axis.new]])).astype(np.float64)
+    times = _times(axis.fitted_labels, axis.labels[axis.new])
+    steps = None if times is None else np.diff(times).astype(np.float64)
     regular = steps is not None and last > 0 and bool((steps[:last] > 0).all())
     if not follows or (steps is not None and regular and (steps <= 0).any()):
         raise ModelError(
@@ -37,6 +37,23 @@ def check_times(name: str, axis: Axis) -> None:
             f"{name!r} takes one step for each new label of {axis.dim!r}, but there is a gap before "
             f"{keys(axis.labels[axis.new][gaps])[0]!r}. Declare the dim with every step up to the last."
         )
+
+
+def _times(fitted: np.ndarray, new: np.ndarray) -> np.ndarray | None:
+    """The labels as times, if they are numbers, dates, periods, or text such as "2025-01" or "week 9"."""
+    kinds = {fitted.dtype.kind, new.dtype.kind}
+    if kinds in ({"M"}, {"m"}) or kinds <= set("iuf"):
+        return np.concatenate([fitted, new])
+    labels = keys(fitted) + keys(new)
+    if all(hasattr(label, "ordinal") for label in labels):
+        return np.array([label.ordinal for label in labels])
+    text = list(map(str, labels))
+    parts = [re.split(r"(\d+)", label) for label in text]
+    if all(len(each) == 3 and each[::2] == parts[0][::2] for each in parts):
+        return np.array([float(each[1]) for each in parts])
+    with suppress(ValueError):
+        return np.array(text, "datetime64")
+    return None
 
 
 def continue_series(drawer: Drawer, match: Match, tile: Tile) -> np.ndarray:

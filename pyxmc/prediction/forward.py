@@ -49,6 +49,9 @@ def plan_replicates(trace: Trace, fitted: Fitted, named: Mapping[str, Any], var_
                     )
     latents = Latents(trace, fitted, named, advice)
     plan = _plan(trace, var_names, _outcomes(trace), partial(_given_fit, trace, latents, named, trace.fresh))
+    for name, then in fitted.group("constant_data").items():
+        if (now := trace.data.get(name)) is not None and _differ(now.values, then.values):
+            warn(f"The data {name!r} are not the fit's, so the draws do not replicate its outcomes. {advice}")
     # ArviZ pairs them by label, and a model without its observations may lack the labels that they gave.
     for name, observed in fitted.group("observed_data").items():
         if name in plan.outputs and plan.outputs[name].node.shape == observed.shape:
@@ -73,6 +76,7 @@ def plan_predictions(
         latents.warn_of_new_labels()
     _warn_of_kept_children(trace, plan, anew)
     _warn_of_observed_series(trace, fitted, plan)
+    _warn_of_ignored_observations(trace, fitted, plan)
     warn_of_shifts(trace, fitted, plan.steps, plan.nodes)
     return plan
 
@@ -87,6 +91,13 @@ def has_fitted_rows(trace: Trace, variable: Variable, fitted: Fitted) -> bool:
         if comparable and not is_in_order(places_among(labels[dim], as_labels(observed[dim].values))):
             return False
     return variable.observed is None or np.array_equal(variable.observed, observed.values, equal_nan=True)
+
+
+def _differ(now: np.ndarray, then: np.ndarray) -> bool:
+    """But for their order, which follows their labels, and their last digits."""
+    if now.dtype.kind not in "biuf" or now.shape != then.shape:
+        return now.shape != then.shape
+    return not np.allclose(np.sort(now, None), np.sort(then, None), rtol=1e-9, atol=0, equal_nan=True)
 
 
 def _has_new_labels(trace: Trace, variable: Variable, fitted: Fitted) -> bool:
@@ -164,4 +175,16 @@ def _warn_of_observed_series(trace: Trace, fitted: Fitted, plan: Plan) -> None:
             warn(
                 f"{variable.name!r} is an outcome, so it is drawn anew from its start and does not go on from the "
                 "observed series. To forecast it, fit it with NaN for the future."
+            )
+
+
+def _warn_of_ignored_observations(trace: Trace, fitted: Fitted, plan: Plan) -> None:
+    """A predictor that has a distribution, so as to be imputed, is an outcome too."""
+    parents = set(graph.placeholders(node for step in plan.steps for node in step.needs))
+    for name, variable in trace.variables.items():
+        given = variable.observed is not None and not np.isnan(variable.observed).all()
+        if given and variable.node in parents and not has_fitted_rows(trace, variable, fitted):
+            warn(
+                f"{name!r} is an outcome, so it is drawn anew, and what depends on it ignores the values that "
+                "you gave. To predict at those values, have the model use them in place of the variable."
             )

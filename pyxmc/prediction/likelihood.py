@@ -26,7 +26,7 @@ from pyxmc.modelling.predictors import check_inputs
 from pyxmc.modelling.trace import Trace
 from pyxmc.modelling.variables import Variable
 from pyxmc.prediction.entries import by_group, by_row
-from pyxmc.prediction.fitted import Fitted
+from pyxmc.prediction.fitted import Fitted, places_among
 from pyxmc.prediction.forward import Names, has_fitted_rows
 from pyxmc.prediction.latents import Latents
 from pyxmc.prediction.new_levels import covariance_of
@@ -57,7 +57,7 @@ def plan_likelihood(
     for name in names:
         variable = trace.variables[name]
         with blame(name, variable.line):
-            density, seen = _pointwise(variable, factors, marginals)
+            density, seen = _pointwise(variable, factors, _to_sum_out(trace, fitted, variable, marginals))
             groups = by.get(name) if isinstance(by, Mapping) else by
             if groups is None:
                 entries, dims = by_row(trace, variable, density, seen, coords)
@@ -72,6 +72,22 @@ def plan_likelihood(
     plan = Plan(steps, outputs, coords, largest_array(node for s in steps for node in (s.node, *s.needs)))
     warn_of_shifts(trace, fitted, plan.steps, plan.nodes)
     return plan
+
+
+def _to_sum_out(trace: Trace, fitted: Fitted, outcome: Variable, marginals: list[Marginal]) -> list[Marginal]:
+    """For held-out rows, not a scalar or a fitted group's latent: the fit has learned it, however few use it now."""
+    if has_fitted_rows(trace, outcome, fitted):
+        return marginals
+    labels, indexed = trace.dimensions.labels, {dim for dim, _ in trace.codes}
+
+    def has_fitted_groups(dim: str | None) -> bool:
+        old = fitted.labels(dim) if dim and dim in indexed else None
+        return old is not None and bool((places_among(labels[dim or ""], old) >= 0).any())
+
+    def is_learned(unknown: Unknown) -> bool:
+        return unknown.positions is None and all(map(has_fitted_groups, unknown.variable.dims))
+
+    return [marginal for marginal in marginals if not all(map(is_learned, marginal.unknowns))]
 
 
 def _pointwise(variable: Variable, factors: Factors, marginals: list[Marginal]) -> tuple[Node, np.ndarray]:
