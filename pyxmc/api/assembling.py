@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from pyxmc.modelling import JointDensity
+from pyxmc.modelling.labels import keys
 from pyxmc.modelling.positions import CHECKSUM
 from pyxmc.modelling.snapshots import snapshot
+from pyxmc.prediction.renumbering import OTHER_LABELS
 from pyxmc.results import Labelled, build_tree
 
 if TYPE_CHECKING:
@@ -37,4 +40,8 @@ def assemble_fit(
     tree.attrs["model"] = joint.description
     for name in joint.checksums.keys() & posterior.keys():
         tree["posterior"].variables[name].attrs[CHECKSUM] = joint.checksums[name]
+    used = {dim for group in tree.children.values() for dim in group.dims}
+    others = {dim: list(map(str, keys(labels))) for dim, labels in joint.coords.items() if dim not in used}
+    if others and posterior:
+        tree["posterior"].attrs[OTHER_LABELS] = json.dumps(others)
     return tree

@@ -88,19 +88,27 @@ def private_array(values: Any, *, copy: bool = True) -> np.ndarray:
 
 
 def as_array(values: Any) -> np.ndarray:
-    """Plain numbers as an f64 or boolean array. Masked entries become NaN."""
+    """Plain numbers as an f64 or boolean array. What is masked, and None or NA among numbers, becomes NaN."""
     if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
-        return np.ma.filled(values.astype(np.float64), np.nan)
+        return as_array(np.ma.filled(values.astype(object if values.dtype == object else np.float64), np.nan))
     try:
-        array = np.asarray(values)
+        array = np.asarray(_unmasked(values))
         if array.dtype.kind in "biuf":
             return array if array.dtype == bool else array.astype(np.float64, copy=False)
-        if array.dtype.kind == "O" and not any(item is None or isinstance(item, str) for item in array.flat):
-            return array.astype(np.float64)
+        if array.dtype.kind == "O" and values is not None and not any(isinstance(x, str) for x in array.flat):
+            cells = [np.nan if x is None or type(x).__name__ == "NAType" else x for x in array.flat]
+            return np.array(cells, object).reshape(array.shape).astype(np.float64)
     except (TypeError, ValueError) as error:
         raise DataError(f"Expected real numbers but got a {type(values).__name__}: {error}") from error
     shown = repr(values) if array.ndim == 0 else f"an array that starts with {array.flat[:3].tolist()}"
     raise DataError(f"Expected real numbers but got {shown}. For labels, use px.index.")
+
+
+def _unmasked(values: Any) -> Any:
+    """NumPy drops the masks of the arrays in a list."""
+    if isinstance(values, list | tuple) and not {*map(type, values)} <= {float, int}:
+        return [_unmasked(item) for item in values]
+    return as_array(values) if isinstance(values, np.ma.MaskedArray) else values
 
 
 def as_node(value: Any) -> Node:

@@ -16,7 +16,7 @@ from pyxmc.errors import DataError, ModelError
 from pyxmc.graph import Node
 from pyxmc.graph.gather import is_valid_index
 from pyxmc.math.axes import axis_or_flat, positions
-from pyxmc.math.tensor import Value, from_node, is_symbolic, rearrange, to_node, value_of
+from pyxmc.math.tensor import Value, from_node, is_symbolic, rearrange, to_node, value_of, watched
 
 
 def index(x: Node, key: Any) -> Node:
@@ -56,7 +56,7 @@ def _read(item: Any) -> Any:
                 "A symbolic mask would give a result of unknown length. Use px.math.where(mask, x, 0)."
             )
         return node
-    array = graph.as_array(item)
+    array = graph.as_array(watched(item))
     return list(item) if isinstance(item, list | tuple | range) and array.dtype != bool else array
 
 
@@ -174,7 +174,7 @@ def _as_numbers(indices: Value) -> Value:
     """Booleans as 0 and 1, where they would otherwise be read as a mask."""
     if is_symbolic(indices):
         return graph.cast(to_node(indices), graph.FLOAT)
-    array = graph.as_array(indices)
+    array = graph.as_array(watched(indices))
     return array.astype(float) if array.dtype == bool else indices
 
 

@@ -210,9 +210,14 @@ def to_node(value: Value) -> Node:
         return value.node
     if is_symbolic(value):
         return graph.stack(with_one_dtype([to_node(item) for item in value]))
+    return graph.as_node(watched(value))
+
+
+def watched(value: Value) -> Value:
+    """A plain value, once the model being built has seen its labels."""
     if (watcher := plain_value_watcher.get()) is not None:
         watcher(value)
-    return graph.as_node(value)
+    return value
 
 
 def with_one_dtype(nodes: Sequence[Node]) -> list[Node]:
@@ -260,6 +265,6 @@ def borrowed(value: Value) -> Node:
     """A node that is evaluated at once and dropped, so its array is neither copied nor hashed."""
     if type(value) in (float, int, bool, Node):
         return graph.as_node(value)
-    array = graph.as_array(value)
+    array = graph.as_array(watched(value))
     dtype = graph.BOOL if array.dtype == bool else graph.FLOAT
     return Node(DATA, (), array.shape, dtype, {"payload": Payload(array.view())})

@@ -17,7 +17,6 @@ from pyxmc.errors import DataError, ModelError
 from pyxmc.graph import Node
 from pyxmc.graph.leaves import private_array
 from pyxmc.math.tensor import is_symbolic, to_node
-from pyxmc.modelling.labels import is_absent
 
 
 def as_observations(value: Any) -> np.ndarray:
@@ -29,11 +28,7 @@ def as_observations(value: Any) -> np.ndarray:
                 "arguments, or use px.Potential with the Jacobian that the change needs."
             )
         value = graph.evaluate([node])[0]
-    array = value if isinstance(value, np.ndarray) else np.asarray(value)
-    if array.dtype == object:
-        cells = np.ma.filled(array, np.nan).flat
-        array = np.array([np.nan if is_absent(cell) else cell for cell in cells], object).reshape(array.shape)
-    values = private_array(graph.as_array(array).astype(np.float64, copy=False))
+    values = private_array(graph.as_array(value).astype(np.float64, copy=False))
     values.flags.writeable = False
     return values
 

@@ -71,3 +71,18 @@ def test_frozen_column_means_warn_when_the_columns_are_in_another_order():
     px.predict(centred(table[1:]), fit)
     with pytest.warns(px.PyxmcWarning, match="frozen value 'means' has an axis as long as 'column'"):
         px.predict(centred(table[["b", "a"]]), fit)
+
+
+@pytest.mark.parametrize(
+    "labels", [["control", "treated"], [2020, 2021], pd.date_range("2025-01-01", periods=2)]
+)
+def test_a_saved_fit_keeps_the_labels_of_a_dim_that_no_variable_has(labels, tmp_path):
+    @px.model
+    def arms(group, y=None):
+        px.Normal("y", px.Normal("beta") * px.index("group", group), 1, observed=y)
+
+    px.save(fit_at(arms(labels, [0.0, 1.0]), 2, beta=1.0), tmp_path / "fit.nc")
+    fit = px.load(tmp_path / "fit.nc")
+    px.predict(arms(labels[::-1]), fit)
+    with pytest.warns(px.PyxmcWarning, match=MOVED):
+        px.predict(arms(labels[1:]), fit)

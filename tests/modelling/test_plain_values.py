@@ -1,0 +1,43 @@
+"""Masks, nulls and labels are heeded on every way by which plain values enter a model."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import pyxmc as px
+from pyxmc.modelling import joint_density
+
+MASKED = np.ma.array([1.0, -99.0, 3.0], mask=[False, True, False])
+SHUFFLED = pd.Series([0, 1, 2], index=[2, 0, 1])
+NULLABLE = pd.DataFrame({"u": np.ones(3), "v": pd.array([1, None, 3], dtype="Int64")})
+
+
+@pytest.mark.parametrize(
+    ("mean", "message"),
+    [
+        (lambda a: a[SHUFFLED], "indexes"),
+        (lambda a: px.math.take(a, SHUFFLED), "indexes"),
+        (lambda a: a * px.math.exp(SHUFFLED), "indexes"),
+        (lambda a: (a * [MASKED, MASKED]).sum(axis=0), "nan in row 0, column 1"),
+        (lambda a: a * [1, None, 3], "nan in row 1"),
+        (lambda a: a * pd.Series([True, None, False], dtype="boolean"), "nan in row 1"),
+        (lambda a: NULLABLE @ a[:2], "nan in row 1, column 1"),
+    ],
+)
+def test_a_predictor_or_index_that_does_not_fit_its_outcome_is_refused(mean, message):
+    with pytest.raises(px.DataError, match=f"'y'.*{message}"):
+        with px.Model() as model:
+            px.Normal("y", mean(px.Normal("a", shape=3)), observed=pd.Series(np.ones(3)))
+        joint_density(model)
+
+
+@pytest.mark.parametrize("rows", [[MASKED, MASKED], (MASKED.astype(object), [1, pd.NA, 3])])
+def test_the_value_under_a_mask_is_not_used_in_a_list_of_arrays(rows):
+    with px.Model() as model, pytest.warns(px.PyxmcWarning, match="missing 2 of its 6"):
+        px.Poisson("y", px.HalfNormal("rate"), observed=rows)
+    np.testing.assert_array_equal(model.trace.variables["y"].observed, [[1, np.nan, 3]] * 2)
+
+
+def test_ragged_observations_are_refused_by_name():
+    with px.Model(), pytest.raises(px.DataError, match=r"'y'.*inhomogeneous"):
+        px.Normal("y", observed=[[1, 2], [3]])
