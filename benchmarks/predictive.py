@@ -20,7 +20,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.cpu.memory import _status
+from benchmarks.process_memory import peak_bytes, resident_bytes
 
 GROUPS, COLUMNS, CHAINS = 100, 5, 4
 FAMILIES = ("normal", "bernoulli")
@@ -108,9 +108,9 @@ def measure(prepare: Callable[..., Callable[[], np.ndarray]], case: Case, *args:
     with tempfile.TemporaryDirectory(prefix="pyxmc-benchmark-") as folder:
         os.environ["PYXMC_CACHE_DIR"] = folder
         call = prepare(case, *args)
-        before, start = _status("VmRSS"), time.perf_counter()
+        before, start = resident_bytes(), time.perf_counter()
         y = call()
-        first, memory = time.perf_counter() - start, (_status("VmHWM") - before) / y.nbytes
+        first, memory = time.perf_counter() - start, (peak_bytes() - before) / y.nbytes
         case.check(y)
         del y
         start = time.perf_counter()
