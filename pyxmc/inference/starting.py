@@ -15,6 +15,8 @@ from pyxmc.inference.runner import Runner
 _CANDIDATES = 3  # more would start the chains too close together to show a second mode
 _ATTEMPTS = 100
 _SPREADS = (1.0, 1.0, 1.0, 2.0, 0.3, 4.0, 0.03, 8.0)  # after failures, look both nearer and further
+_OVERFLOWING = -1e20  # a log density from which a start is moved, if it is on the wall of an exponential
+_STEEP = 1e3  # the gain of a move that shows such a wall. Halving the way along a square gains 4.
 _MANY_CHAINS = 128
 _FEWEST_SUPERCHAINS = 16
 
@@ -73,17 +75,41 @@ def start_chains(
             generator.uniform(-1, 1, (superchains, centres.shape[1])) * _SPREADS[attempt % len(_SPREADS)]
         )
         points = centres + jitters * offsets[groups]
-        runner.evaluate_at(points)
-        logp = runner.chains.read("chosen_logp")
-        usable = np.isfinite(logp) & np.isfinite(runner.chains.read("chosen_point_gradient")).all(axis=1)
-        better = usable & (logp > best_logp) & ((attempt < _CANDIDATES) | np.isinf(best_logp))
+        logp = _usable_logp(runner, points)
+        better = (logp > best_logp) & ((attempt < _CANDIDATES) | np.isinf(best_logp))
         best[better], best_logp[better] = points[better], logp[better]
         if attempt + 1 >= _CANDIDATES and np.isfinite(best_logp).all():
             break
     if not np.isfinite(best_logp).all():
         chain = int(np.argmin(best_logp))
+        runner.evaluate_at(centres)
+        # The centre is the easiest point to read, but its round numbers may be the only ones that work.
+        failed = points if np.isfinite(runner.chains.read("chosen_logp")[chain]) else centres
         raise SamplingError(
             f"Found no starting point for chain {chain} at which the density and its gradient are finite. "
-            f"If the model is right, give init= or initval=.\n{explain(centres[chain])}"
+            f"If the model is right, give init= or initval=.\n{explain(failed[chain])}"
         )
+    _leave_walls(runner, centres, best, best_logp)
     runner.evaluate_at(best)
+
+
+def _usable_logp(runner: Runner, points: np.ndarray) -> np.ndarray:
+    """The log density, or -inf where it or its gradient is not finite."""
+    runner.evaluate_at(points)
+    logp, gradient = runner.chains.read("chosen_logp"), runner.chains.read("chosen_point_gradient")
+    return np.where(np.isfinite(logp) & np.isfinite(gradient).all(axis=1), logp, -np.inf)
+
+
+def _leave_walls(runner: Runner, centres: np.ndarray, points: np.ndarray, logp: np.ndarray) -> None:
+    """Move, in place, the points that are far up an exponential, as a slope of 0.2 on years near 2000 is.
+
+    The gradient there is so large that warm-up would spend itself on shrinking the step and growing it again.
+    """
+    deep = logp < _OVERFLOWING
+    for factor in (0.5, 2.0):  # towards the centre, or away if it is further up still
+        moving = deep
+        while moving.any():
+            trial = np.where(moving[:, None], centres + factor * (points - centres), points)
+            found = _usable_logp(runner, trial)
+            moving = moving & (logp < -_STEEP) & (found > logp / _STEEP)
+            points[moving], logp[moving] = trial[moving], found[moving]

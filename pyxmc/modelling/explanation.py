@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from pyxmc import graph
 from pyxmc.autodiff import value_and_gradient
 from pyxmc.distributions.arguments import first_failure, offender, place, shown
 from pyxmc.distributions.base import Distribution
@@ -15,9 +16,10 @@ from pyxmc.graph import Node
 from pyxmc.math.tensor import Tensor, to_node
 from pyxmc.modelling.evaluation import evaluate_at
 from pyxmc.modelling.factors import Term
+from pyxmc.modelling.indices import bad_index, unchecked_reads
 from pyxmc.modelling.layout import Layout
 from pyxmc.modelling.start import middle_values
-from pyxmc.modelling.variables import Variable
+from pyxmc.modelling.variables import Quantity, Variable
 
 type Evaluate = Callable[[Node], np.ndarray]
 
@@ -39,7 +41,9 @@ def explain(layout: Layout, x: np.ndarray) -> str:
             return f"No value of {unknown.name!r} is possible: {reason}.\n  at {unknown.variable.line}"
     for summand in layout.summands:
         if not np.isfinite(evaluate_at([summand.total], known)[0]):
-            return _explain_density(summand.terms, value_of)
+            message, source = _explain_density(summand.terms, value_of)
+            fault = bad_index(unchecked_reads(graph.topological_order([summand.total])), known)
+            return f"{message}{f' {fault}' if fault else ''}\n  at {source.line}"
     for summand in layout.summands:
         (gradient,) = evaluate_at(value_and_gradient(summand.total, [layout.position])[1], known)
         if not (finite := np.isfinite(gradient)).all():
@@ -58,7 +62,7 @@ def _owner(layout: Layout, element: int) -> str:
     return next(parameter.unknown.name for parameter in layout.parameters if element < parameter.span.stop)
 
 
-def _explain_density(terms: list[Term], value_of: Evaluate) -> str:
+def _explain_density(terms: list[Term], value_of: Evaluate) -> tuple[str, Variable | Quantity]:
     densities = {term: value_of(term.node) for term in terms}
     faulty = [term for term in terms if not np.isfinite(densities[term]).all()]
     if not faulty:
@@ -66,7 +70,7 @@ def _explain_density(terms: list[Term], value_of: Evaluate) -> str:
         return (
             f"The log density of {names} is not finite, once summed over its rows and discrete values. Look for "
             "a discrete value that indexes beyond an axis, or a row that no value makes possible."
-        )
+        ), terms[-1].source
     # Some values of a discrete variable may well be impossible, but none may give NaN.
     term = max(faulty, key=lambda term: bool(np.isnan(densities[term]).any()))
     source, density = term.source, densities[term]
@@ -76,7 +80,7 @@ def _explain_density(terms: list[Term], value_of: Evaluate) -> str:
         reason = next(_invalid_arguments(source.distribution, value_of), None)
         value = shown(value_of(source.node)[index])
         message += f": {reason or f'its value is {value}, with {_listing(source, value_of, index)}'}"
-    return f"{message}.\n  at {source.line}"
+    return f"{message}.", source
 
 
 def _invalid_arguments(distribution: Distribution, value_of: Evaluate) -> Iterator[str]:

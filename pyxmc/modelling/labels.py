@@ -104,12 +104,15 @@ class RowIndexes:
     def __init__(self) -> None:
         self._by_length: dict[int, tuple[str, Any]] = {}
         self._by_dim: dict[tuple[Any, int], Any] = {}
+        self._arrays: dict[tuple[int, ...], list[Any]] = {}  # the xarray objects computed with, by shape
         self.columns: dict[tuple[int, ...], list[np.ndarray]] = {}  # of the tables computed with, by shape
 
     def notice(self, value: Any, what: str | None = None) -> None:
         """`what` describes an argument or observations. Without it, the value is being computed with."""
         if library_of(value) == "xarray":
             self._notice_dims(value)
+            if what is None and hasattr(value, "shape"):
+                self._arrays.setdefault(value.shape, []).append((value.dims, dict(value.indexes)))
         elif what is None and (columns := column_names(value)) is not None:
             self.columns.setdefault(tuple(value.shape), []).append(as_labels(columns))
         if (index := row_index(value)) is None:
@@ -128,6 +131,31 @@ class RowIndexes:
             f"The indexes of {what} and {earlier} differ: row {row} is {mine!r} in one and {theirs!r} "
             "in the other. Align them with .reindex or px.data, or pair them by position with .to_numpy()."
         )
+
+    def require_paired(self, observed: Any) -> None:
+        """Refuse observations whose axes disagree with those of something of their shape that was computed with."""
+        advice = "Align them, or pair them by position with .to_numpy()."
+        shape = getattr(observed, "shape", ())
+        for dims, indexes in self._arrays.get(shape, ()) if library_of(observed) == "xarray" else ():
+            if dims != observed.dims and set(dims) == set(observed.dims):
+                raise DataError(
+                    f"Its observations have the dims {observed.dims}, but a predictor has {dims}. {advice}"
+                )
+            for dim in indexes.keys() & observed.indexes.keys():
+                own, other = (keys(as_labels(index[dim])) for index in (observed.indexes, indexes))
+                if own != other and dims == observed.dims:
+                    raise DataError(
+                        f"Along {dim!r} its observations have the labels {listed(own)}, but a predictor has "
+                        f"{listed(other)}. {advice}"
+                    )
+        if shape in self.columns and (columns := column_names(observed)) is not None:
+            own = keys(as_labels(columns))
+            for other in map(keys, self.columns[shape]):
+                if own != other and set(own) == set(other):
+                    raise DataError(
+                        f"Its observations have the columns {listed(own)}, but a predictor has "
+                        f"{listed(other)}. {advice}"
+                    )
 
     def _notice_dims(self, value: Any) -> None:
         for dim, index in getattr(value, "indexes", {}).items():

@@ -69,6 +69,17 @@ def check_support(values: np.ndarray, support: Constraint, family: str) -> None:
         bad, index = offender(values, valid, support.event_rank)
         others = f", and {more} more are outside too" if (more := np.count_nonzero(~valid) - 1) else ""
         raise DataError(
-            f"A {family} observation must be {support}, but it is {shown(bad)}{place(index)}{others}. "
+            f"Each {family} observation must be {support}, but it is {shown(bad)}{place(index)}{others}. "
             "Correct the data, mark it as missing with NaN, or choose another distribution."
+            + _advice_on_codes(values, support)
         )
+
+
+def _advice_on_codes(values: np.ndarray, support: Constraint) -> str:
+    if isinstance(support, Interval) and support.discrete and support.upper.shape == ():
+        low, high, (last,) = np.nanmin(values), np.nanmax(values), graph.evaluate([support.upper])
+        if low >= 1 and high == last + 1:
+            return " If they are codes that start at 1, subtract 1 to make them 0-based, or use px.index."
+        if low == -1 and high <= last < np.inf:
+            return " pandas codes a missing label as -1."
+    return ""

@@ -1,4 +1,4 @@
-"""Finding NaN and infinite predictors.
+"""Finding NaN and infinite predictors, and data that index out of range.
 
 They are not wrong in themselves: a bound may be infinite, and `where` or an index may pass over a NaN. So a
 suspect array is blamed only if putting finite numbers in its place changes something that it should not.
@@ -6,7 +6,7 @@ suspect array is blamed only if putting finite numbers in its place changes some
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -21,15 +21,19 @@ from pyxmc.graph.structure import VIEWS
 from pyxmc.modelling.blame import blame
 from pyxmc.modelling.evaluation import evaluate_at
 from pyxmc.modelling.factors import Factors
+from pyxmc.modelling.indices import bad_index, unchecked_reads
 from pyxmc.modelling.variables import Variable
 
 _PRODUCTS = (ops.multiply, CONTRACT)
-_COMPARISONS = (ops.less, ops.less_equal)
+_COMPARISONS = (ops.less, ops.less_equal, ops.equal)
 
 
 def check_predictors(factors: Factors, values: Mapping[Node, np.ndarray], named: Mapping[str, Any]) -> None:
     """Raise DataError for a predictor that spoils a term at these values of the unknowns."""
-    if not _suspects([term.node for term in factors.terms.values()] + _arguments_of_postponed(factors)):
+    order = graph.topological_order(
+        [term.node for term in factors.terms.values()] + _arguments_of_postponed(factors)
+    )
+    if not _suspects(order) and not _reads_by_data(order):
         return
     for term in factors.terms.values():
         source = term.source
@@ -37,6 +41,19 @@ def check_predictors(factors: Factors, values: Mapping[Node, np.ndarray], named:
         with blame(source.name, source.line):
             resolved = [factors.resolve(node) for node in inputs]
             check_inputs(resolved, term.node, values, named, isinstance(source, Variable))
+            if np.isnan(evaluate_at([term.node], values)[0]).any():
+                _check_whole_term(term.node, values, named)
+
+
+def _check_whole_term(term: Node, values: Mapping[Node, np.ndarray], named: Mapping[str, Any]) -> None:
+    """For a term that is NaN. A user's density may close over more than its arguments."""
+    order = graph.topological_order([term])
+    if fault := bad_index(_reads_by_data(order), values):
+        raise DataError(fault)
+    for suspect in _suspects(order):
+        (mended,) = evaluate_at([term], {**values, suspect: np.nan_to_num(_array(suspect), nan=0.5)})
+        if np.isnan(_array(suspect)).any() and not np.isnan(mended).any():
+            raise DataError(_message(_array(suspect), named))
 
 
 def check_inputs(
@@ -47,14 +64,25 @@ def check_inputs(
     must_be_finite: bool = True,
 ) -> None:
     """The same for one term, given the arguments that it is made from."""
-    suspects = _suspects(inputs)
+    order = graph.topological_order(inputs)
+    if not (suspects := _suspects(order)):
+        return
+    # A guard such as `isnan(x)` must go on seeing the real values.
+    guards = [node for node in order if node.constant and _is_guard(node)]
+    values = {**values, **dict(zip(guards, evaluate_at(guards, {}), strict=True))}
     # With the other suspects mended, so that two that spoil the same row cannot hide each other.
     mended = {node: np.nan_to_num(_array(node), nan=0.5, posinf=0.5, neginf=0.5) for node in suspects}
+    outputs = [*inputs, density]
+    clean = evaluate_at(outputs, {**values, **mended})
     for suspect in suspects:
-        others = {node: array for node, array in mended.items() if node is not suspect}
-        actual = evaluate_at([*inputs, density], {**values, **others})
-        clean = evaluate_at([*inputs, density], {**values, **mended})
-        if _spoils(suspect, inputs, actual, clean, must_be_finite):
+        known = {**values, **{node: array for node, array in mended.items() if node is not suspect}}
+        actual, readers = evaluate_at(outputs, known), _readers(suspect, order)
+        # A link function hides infinity times a coefficient, and a comparison hides NaN.
+        if (
+            _spoils(actual, clean, must_be_finite)
+            or (any(node.op in _PRODUCTS for node in readers) and _differ(actual, clean))
+            or any(_differ(actual, evaluate_at(outputs, known | flip)) for flip in _flips(readers, known))
+        ):
             raise DataError(_message(_array(suspect), named))
 
 
@@ -66,29 +94,46 @@ def _array(node: Node) -> np.ndarray:
     return node.attrs["payload"].array
 
 
-def _suspects(outputs: list[Node]) -> list[Node]:
-    order = graph.topological_order(outputs)
+def _reads_by_data(order: list[Node]) -> list[Node]:
+    return [read for read in unchecked_reads(order) if read.args[1].constant]
+
+
+def _suspects(order: list[Node]) -> list[Node]:
     return [node for node in order if node.op is DATA and not node.attrs["payload"].finite]
 
 
-def _spoils(
-    suspect: Node, inputs: list[Node], actual: list[np.ndarray], clean: list[np.ndarray], must_be_finite: bool
-) -> bool:
-    if any((np.isnan(a) & ~np.isnan(b)).any() for a, b in zip(actual, clean, strict=True)):
-        return True
-    if must_be_finite and (~np.isfinite(actual[-1]) & np.isfinite(clean[-1])).any():
-        return True
-    # A comparison hides NaN, and a link function hides infinity times a coefficient.
-    hiding = _PRODUCTS + _COMPARISONS if np.isnan(_array(suspect)).any() else _PRODUCTS
-    views, hidden = {suspect}, False
-    for node in graph.topological_order(inputs):
+def _is_guard(node: Node) -> bool:
+    return node.op in (ops.is_nan, ops.is_finite) or (node.op is ops.equal and node.args[0] is node.args[1])
+
+
+def _readers(suspect: Node, order: list[Node]) -> list[Node]:
+    """The nodes that take it, or a view of it."""
+    views, readers = {suspect}, []
+    for node in order:
         if not views.isdisjoint(node.args):
-            hidden |= node.op in hiding
+            readers.append(node)
             if node.op in VIEWS:
                 views.add(node)
-    return hidden and not all(
-        np.array_equal(a, b, equal_nan=True) for a, b in zip(actual, clean, strict=True)
-    )
+    return readers
+
+
+def _flips(readers: list[Node], known: Mapping[Node, np.ndarray]) -> Iterator[dict[Node, np.ndarray]]:
+    """Each comparison, with the other answer wherever it has compared NaN."""
+    for node in readers:
+        if node.op in _COMPARISONS and not _is_guard(node):
+            answer, left, right = evaluate_at([node, *node.args], known)
+            if (unknown := np.isnan(left) | np.isnan(right)).any():
+                yield {node: answer ^ unknown}
+
+
+def _spoils(actual: list[np.ndarray], clean: list[np.ndarray], must_be_finite: bool) -> bool:
+    if any((np.isnan(a) & ~np.isnan(b)).any() for a, b in zip(actual, clean, strict=True)):
+        return True
+    return must_be_finite and bool((~np.isfinite(actual[-1]) & np.isfinite(clean[-1])).any())
+
+
+def _differ(first: list[np.ndarray], second: list[np.ndarray]) -> bool:
+    return not all(np.array_equal(a, b, equal_nan=True) for a, b in zip(first, second, strict=True))
 
 
 def _message(array: np.ndarray, named: Mapping[str, Any]) -> str:

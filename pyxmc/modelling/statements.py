@@ -181,6 +181,7 @@ def frozen(name: str, value: Any) -> Any:
             raise ModelError("The fit has no such frozen value in its constant_data. Fit this model again.")
         if isinstance(computed, Tensor) and computed.node.constant:
             computed = graph.evaluate([computed.node])[0]
+        trace.row_indexes.notice(computed)
         values = _plain(computed)
         trace.add_constant(trace.frozen, name, values, None)
     return snapshot(values)[()]

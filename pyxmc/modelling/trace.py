@@ -76,6 +76,7 @@ class Trace:
         for what, value in {**declaration.given, "observed": declaration.observed}.items():
             self.dimensions.require_order(what, value, dims)
         self.row_indexes.notice(declaration.observed, f"the observations of {name!r}")
+        self.row_indexes.require_paired(declaration.observed)
 
         support, narrowed = distribution.support, False
         if declaration.constraint is not None:
@@ -87,6 +88,10 @@ class Trace:
             check_support(observed, support, type(distribution).__name__)
             check_support(observed, distribution.observable, type(distribution).__name__)
             self._note_missing(name, observed)
+            if not observed.size and self.stored is None:
+                warn(
+                    f"The observations of {name!r} are empty, of shape {shape}, so they tell the model nothing."
+                )
         initval = None if declaration.initval is None else _initial_value(declaration.initval, shape, outcome)
 
         node = graph.placeholder(shape, name=name)

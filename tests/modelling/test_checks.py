@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import xarray as xr
 
 import pyxmc as px
 from pyxmc.modelling import joint_density
@@ -12,6 +13,8 @@ IN_ORDER = pd.Series([1.0, 2.0, 3.0], name="y")
 WITH_NAN = np.array([0.5, np.nan, 2.0])
 WITH_INFINITY = np.array([0.5, 1.0, np.inf])
 ONES = np.ones(3)
+GRID = xr.DataArray(np.eye(2), {"u": [1, 2], "v": [3, 4]})
+TABLE = pd.DataFrame(np.eye(2), columns=["u", "v"])
 
 with px.Model():
     STRANGER = px.Normal("stranger")
@@ -71,6 +74,21 @@ BAD_DATA = {
     r"'h'.*row 1 is missing": lambda b: px.index("h", pd.Series(["u", None])),
     r"'h'.*'u' is in rows 0 and 2": lambda b: px.coord("h", ["u", "v", "u"]),
     r"'x'.*no value for \['v'\]": lambda b: px.data("x", pd.Series({"u": 1, "w": 2}), dims="g"),
+    r"'y'.*is 3 in row 2.*subtract 1": lambda b: px.Categorical("y", logit_p=b * ONES, observed=[1, 2, 3]),
+    r"'y'.*is -1 in row 1.*pandas": lambda b: px.Bernoulli("y", logit_p=b, observed=[0, -1]),
+    r"'y': A predictor is nan": lambda b: px.Normal("y", px.math.where(WITH_NAN, b, 0), observed=ONES),
+    r"'y'.*is nan in row 1\. Drop": lambda b: px.Normal("y", (b + 3 < WITH_NAN) * b, observed=ONES),
+    r"'c'.*nan in row 1": lambda b: px.CustomDist("c", b, logp=lambda x, m: m * WITH_NAN - x, observed=ONES),
+    r"'y'.*index 2 at position 1.*0-based": lambda b: px.Normal(
+        "y", px.Normal("a", dims="g")[px.Poisson("k", 1, observed=[1, 2])], observed=[0, 0]
+    ),
+    r"'y'.*index -1 at position 2": lambda b: px.Normal(
+        "y", px.scan(lambda c, k: (c, (b * ONES)[k]), 0.0, np.array([0, 1, -1]))[1], observed=ONES
+    ),
+    r"'y'.*dims \('v', 'u'\)": lambda b: px.Normal("y", b * GRID, observed=GRID.T),
+    r"'y'.*labels \[2, 3\]": lambda b: px.Normal("y", b * GRID, observed=GRID.assign_coords(u=[2, 3])),
+    r"'y'.*columns \['v', 'u'\]": lambda b: px.Normal("y", b * TABLE, observed=TABLE[["v", "u"]]),
+    r"'y'.*Series 'x' differ": lambda b: px.Normal("y", b * px.frozen("f", SHUFFLED), observed=IN_ORDER),
 }
 
 
@@ -117,10 +135,17 @@ def test_nan_and_infinity_that_do_no_harm_are_allowed(density_at):
     with px.Model() as model:
         b = px.Normal("b")
         px.Normal("guarded", px.math.where(np.isnan(WITH_NAN), 0, b * WITH_NAN), observed=ONES)
+        mask = px.math.as_tensor(WITH_NAN)
+        px.Normal("self_compared", px.math.where(mask == mask, b * WITH_NAN, 0), observed=ONES)
         px.Normal("passed_over", (b * WITH_NAN)[np.array([0, 2])], observed=ONES[:2])
         px.Truncated("bounded", px.Normal.dist(b), upper=np.exp(b) + WITH_INFINITY, observed=ONES)
         px.Poisson("no_exposure", np.exp(b - WITH_INFINITY), observed=[1, 1, 0])
     assert np.isfinite(density_at(model, b=0.3))
+
+
+def test_empty_observations_warn():
+    with px.Model(), pytest.warns(px.PyxmcWarning, match=r"'y' are empty"):
+        px.Normal("y", px.Normal("mu"), observed=ONES[ONES > 1])
 
 
 def test_a_constraint_that_cuts_a_distribution_with_random_arguments_warns():

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,7 +12,8 @@ from pyxmc import graph
 from pyxmc.api.assembling import assemble_fit
 from pyxmc.api.density import logp_and_gradient
 from pyxmc.api.runs.adaptation import ATTR, encode_adaptation
-from pyxmc.errors import SamplingError
+from pyxmc.api.runs.relaying import repeat_warnings
+from pyxmc.errors import ConvergenceWarning, SamplingError
 from pyxmc.inference.blas import one_blas_thread
 from pyxmc.inference.run import Samples
 from pyxmc.inference.sampling import Target
@@ -20,10 +22,15 @@ from pyxmc.loops.costs import operation_count
 from pyxmc.modelling import Model, joint_density
 from pyxmc.modelling.coordinates import reject_unknown_names
 from pyxmc.modelling.evaluation import AtPoints
-from pyxmc.results import warn_of_problems
+from pyxmc.modelling.runaways import runaways
+from pyxmc.results import rhat, warn_of_problems
+from pyxmc.results.diagnostics import MIN_DRAWS
 
 if TYPE_CHECKING:
     import xarray as xr
+
+_UNMIXED_RHAT = 1.1
+_RHAT_DRAWS = 128  # of a chain, which are enough to show one so high
 
 
 class Posterior:
@@ -66,6 +73,8 @@ class Posterior:
     ) -> None:
         joint = self.joint
         labels = {name: tuple(joint.coords.get(dim or "") for dim in joint.dims[name]) for name in draws}
+        for message in runaways(joint, samples.last_points, partial(_has_mixed, draws)):
+            repeat_warnings([(ConvergenceWarning, message)])
         warn_of_problems(draws, samples.statistics, labels, superchains, threads)
 
     def fit(
@@ -92,9 +101,21 @@ class Posterior:
         return fit
 
 
+def _has_mixed(draws: Mapping[str, np.ndarray], name: str, element: int) -> bool | None:
+    if name not in draws or draws[name].shape[1] < MIN_DRAWS:
+        return None
+    values = draws[name]
+    values = values[:, :: -(-values.shape[1] // _RHAT_DRAWS), *np.unravel_index(element, values.shape[2:])]
+    return bool(rhat(values) < _UNMIXED_RHAT)
+
+
 def _chosen(var_names: Iterable[str], known: tuple[str, ...]) -> list[str]:
-    names = [var_names] if isinstance(var_names, str) else list(dict.fromkeys(var_names))
+    names = (
+        list(var_names) if isinstance(var_names, Iterable) and not isinstance(var_names, str) else [var_names]
+    )
+    if others := [name for name in names if not isinstance(name, str)]:
+        raise SamplingError(f"var_names takes the variables' names, but it has {others[0]!r}.")
     if not names:
         raise SamplingError("var_names is empty, so no draw would be kept. Leave it out to keep them all.")
     reject_unknown_names(names, known)
-    return names
+    return list(dict.fromkeys(names))

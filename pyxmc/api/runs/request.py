@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
 from pyxmc.backends import Backend
+from pyxmc.errors import SamplingError
 from pyxmc.inference.memory import parse_bytes
 from pyxmc.inference.options import Options
 from pyxmc.modelling import Model
@@ -46,6 +47,9 @@ class Request:
 
     def options(self) -> Options:
         """The numbers among them, checked. With no seed, each call has a new one."""
+        for name in ("rewrites", "progress"):
+            if isinstance(value := getattr(self, name), str):  # "False" would be true
+                raise SamplingError(f"{name} must be True or False, but it is {value!r}.")
         return Options(
             draws=self.draws,
             tune=self.tune,
