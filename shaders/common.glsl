@@ -9,8 +9,14 @@ int lane;
 
 // By itself, barrier() orders only shared memory. This orders the device's too.
 void synchronise() {
+#if MEMORY_MODEL
+    // In that model, a fence before the barrier would release the writes, and nothing would acquire them.
+    const int both = gl_StorageSemanticsBuffer | gl_StorageSemanticsShared;
+    controlBarrier(gl_ScopeWorkgroup, gl_ScopeWorkgroup, both, gl_SemanticsAcquireRelease);
+#else
     groupMemoryBarrier();
     barrier();
+#endif
 }
 
 // lavapipe silently cuts every loop short once an invocation has used up its iterations.

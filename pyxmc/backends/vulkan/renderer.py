@@ -56,6 +56,7 @@ def framed(name: str, target: Target, parts: Mapping[str, list[str]], more: Mapp
         "MOST_SUBGROUPS": target.most_subgroups,
         "SUM_OF_SUBGROUPS": f"SUM_{target.most_subgroups}",
         "SUMS_AT_ONCE": SUMS_AT_ONCE,
+        "MEMORY_MODEL": int(target.memory_model),
         "COHERENT": "workgroupcoherent" if target.memory_model else "coherent",
         **more,
     }
