@@ -19,6 +19,7 @@ _MARKS = {
     codecs.BOM_UTF16_LE: "utf-16",
     codecs.BOM_UTF16_BE: "utf-16",
 }
+_NOT_FOR_FILES = frozenset({"idna", "punycode", "unicode-escape", "raw-unicode-escape"})
 _OTHER_FORMATS = {
     b"PK\x03\x04": "an Excel workbook or a zip archive",
     b"\xd0\xcf\x11\xe0": "an Excel workbook",
@@ -61,13 +62,21 @@ def _declared_encoding(content: bytes) -> str | None:
     return None if max(even, odd) <= len(start) // 8 else "utf-16-le" if odd > even else "utf-16-be"
 
 
+def _require_known(encoding: str) -> None:
+    try:
+        known = codecs.lookup(encoding).name not in _NOT_FOR_FILES
+        b"\xff".decode(encoding, "replace")  # which refuses codecs that give no text, such as base64
+    except (LookupError, ValueError):
+        known = False
+    if not known:
+        raise DataError(f"--encoding {encoding} is unknown. Try utf-8, cp1252, cp1251 or shift_jis.")
+
+
 def _decode(content: bytes, encoding: str | None, path: Path) -> str:
+    if encoding:
+        _require_known(encoding)
     try:
         return content.decode(encoding or "utf-8")
-    except LookupError:
-        raise DataError(
-            f"--encoding {encoding} is unknown. Try utf-8, cp1252, cp1251 or shift_jis."
-        ) from None
     except UnicodeDecodeError as error:
         line = content[: error.start].decode(encoding or "utf-8", "replace").count("\n") + 1
         problem = f"Line {line} is not {encoding or 'UTF-8'}"

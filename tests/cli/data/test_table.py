@@ -77,6 +77,12 @@ def test_cp1252_is_announced_and_another_encoding_can_be_named(path):
     assert_read_as(read(path, "g\nТула".encode("cp1251"), encoding="cp1251"), {"g": ["Тула"]})
 
 
+@pytest.mark.parametrize("name", ["utf-9", "idna", "punycode", "unicode_escape", "undefined", "base64", "\0"])
+def test_a_name_that_is_no_encoding_of_files_is_refused(name, path):
+    with pytest.raises(px.DataError, match="is unknown"):
+        read(path, CLEAN, encoding=name)
+
+
 @pytest.mark.parametrize(
     "content, message",
     [
