@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 import pytest
-from scipy import special
+from scipy import special, stats
 
 import pyxmc as px
 from tests.api.approximations import conjugate
@@ -112,6 +112,19 @@ def test_a_limit_set_by_a_potential_is_kept_or_reported():
         px.laplace(model, seed=1)
     with pytest.warns(px.ConvergenceWarning, match="ELBO did not converge"):
         px.advi(model, seed=1)
+
+
+def test_laplace_has_the_mode_and_curvature_of_a_saturated_poisson_regression():
+    """The posterior is skewed. Its mode fits each count exactly, and the precision there is X' diag(y) X."""
+    x, y = np.array([[1.0, 0, 0], [1, 10, 0], [1, 20, 0.1]]), np.array([4, 9, 2])
+    with px.Model() as model:
+        px.Poisson("y", log_mu=x @ px.Flat("beta", shape=3), observed=y)
+    fit = unheeded(px.laplace, model, seed=1)
+    normal = stats.multivariate_normal(np.linalg.solve(x, np.log(y)), np.linalg.inv(x.T * y @ x))
+    draws = fit.posterior["beta"].values[0]
+    np.testing.assert_allclose(fit.sample_stats["lp_approximation"][0], normal.logpdf(draws), atol=1e-4)
+    z = np.linalg.solve(np.linalg.cholesky(normal.cov), (draws - normal.mean).T)
+    np.testing.assert_allclose(z @ z.T / 1000, np.eye(3), atol=4 * (2 / 1000) ** 0.5)
 
 
 def test_laplace_refuses_a_posterior_with_no_peak():
