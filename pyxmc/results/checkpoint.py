@@ -1,7 +1,8 @@
 """The part of a checkpoint that needs no model: the run's description, and its draws by name.
 
 `run` is the first record. Each of kind `draws` holds arrays called `GROUP/NAME` from draw `first` on, which replace
-any that earlier records have there. Records of other kinds are for going on with the run.
+any that earlier records have there. One of kind `context` has the rest of a fit: its data, labels and attrs. Records
+of other kinds are for going on with the run.
 """
 
 from __future__ import annotations
@@ -21,8 +22,8 @@ from pyxmc.results.tree import Labelled, build_tree
 if TYPE_CHECKING:
     import xarray as xr
 
-RUN, DRAWS = "run", "draws"
-_GROUPS = ("posterior", "sample_stats")
+RUN, DRAWS, _CONTEXT = "run", "draws", "context"
+_GROUPS = ("posterior", "sample_stats", "observed_data", "constant_data")
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,7 @@ def read_checkpoint(file: RecordFile) -> Contents:
 
 
 def labels_as_facts(coords: Mapping[str, np.ndarray]) -> dict[str, Any]:
-    """Labels that are not numbers, dates or text become text."""
+    """For comparing runs. Labels that are not numbers, dates or text become text."""
     facts = {}
     for dim, labels in coords.items():
         if labels.dtype.kind in "Mm":
@@ -75,6 +76,28 @@ def labels_as_facts(coords: Mapping[str, np.ndarray]) -> dict[str, Any]:
             items = [x if isinstance(x, int | float | str) else str(x) for x in labels.tolist()]
             facts[dim] = {"type": labels.dtype.str if labels.dtype.kind in "biuf" else "O", "labels": items}
     return facts
+
+
+def record_of_context(
+    data: Mapping[str, Mapping[str, Labelled]],
+    coords: Mapping[str, np.ndarray],
+    attrs: Mapping[str, str | int],
+    attrs_of_draws: Mapping[str, Mapping[str, str]],
+) -> Record:
+    """Without it, prediction would lack the frozen values, and could not tell new rows from the fitted ones."""
+    from pyxmc.results.storage.values import encode
+
+    variables = {f"{group}/{name}": x for group, named in data.items() for name, x in named.items()}
+    facts = {
+        "dims": {name: x.dims for named in data.values() for name, x in named.items()},
+        "coords": {dim: encode(labels, f"The dim {dim!r}") for dim, labels in coords.items()},
+        "attrs": attrs,
+        "attrs_of_draws": attrs_of_draws,
+    }
+    arrays = {
+        key: x.values.astype(int) if x.values.dtype.kind == "u" else x.values for key, x in variables.items()
+    }
+    return Record(_CONTEXT, facts, arrays)
 
 
 def is_checkpoint(path: str | os.PathLike[str]) -> bool:
@@ -86,24 +109,43 @@ def is_checkpoint(path: str | os.PathLike[str]) -> bool:
 
 
 def load_checkpoint(path: str | os.PathLike[str]) -> xr.DataTree:
-    """The draws so far, as a fit with the groups ``posterior`` and ``sample_stats``."""
+    """The draws so far, as a fit."""
     file = RecordFile(Path(path).expanduser())
     contents = read_checkpoint(file)
+    if contents.run.facts.get("dims") == {} or contents.run.facts.get("parameters") == []:
+        raise CheckpointError(
+            f"The checkpoint {str(path)!r} holds no variable, since all that its run keeps are drawn after sampling. "
+            "Repeat the call of px.sample to get its fit."
+        )
     if not any(values.shape[1] for values in contents.draws.values()):
         raise CheckpointError(
             f"The checkpoint {str(path)!r} has no draws yet. Repeat the call of px.sample to go on with its run."
         )
     with understanding(file.path):
-        facts, groups = contents.run.facts, {group: dict[str, Labelled]() for group in _GROUPS}
-        for key, values in contents.draws.items():
-            group, _, name = key.partition("/")
-            if group in groups:
-                groups[group][name] = Labelled(
-                    values, tuple(facts["dims"][name] if group == "posterior" else ())
-                )
-        coords = {dim: np.array(known["labels"], known["type"]) for dim, known in facts["coords"].items()}
-        attrs = {name: facts["settings"][name] for name in ("backend", "seed", "chains", "sampler")}
         try:
-            return build_tree(groups, coords, attrs | {"inference_library_version": facts["release"]})
+            return _fit_in(contents)
         except ModelError as error:
             raise ValueError(error) from error
+
+
+def _fit_in(contents: Contents) -> xr.DataTree:
+    """A file with no context has only the groups of draws."""
+    from pyxmc.results.storage.values import decode
+
+    run, settings = contents.run.facts, contents.run.facts["settings"]
+    context = next((record for record in contents.others if record.kind == _CONTEXT), Record(_CONTEXT, {}))
+    dims, groups = run["dims"] | context.facts.get("dims", {}), {x: dict[str, Labelled]() for x in _GROUPS}
+    for key, values in (contents.draws | context.arrays).items():
+        group, _, name = key.partition("/")
+        if group in groups:
+            groups[group][name] = Labelled(values, () if group == "sample_stats" else tuple(dims[name]))
+    coords = {dim: np.array(known["labels"], known["type"]) for dim, known in run["coords"].items()}
+    coords |= {dim: decode(labels) for dim, labels in context.facts.get("coords", {}).items()}
+    attrs = {name: settings[name] for name in ("backend", "seed", "chains", "sampler")}
+    fit = build_tree(groups, coords, attrs | {"inference_library_version": run["release"]})
+    fit.attrs.update(context.facts.get("attrs", {}))
+    if fit["sample_stats"].sizes["draw"] < settings["draws"] // settings["thin"]:
+        fit.attrs["interrupted"] = 1
+    for name, own in context.facts.get("attrs_of_draws", {}).items():
+        fit["posterior"].variables[name].attrs.update(own)
+    return fit

@@ -53,9 +53,12 @@ class Checkpoint:
         self._final = 0
         self._due, self._bare, self._failing = 0.0, False, False
 
-    def open(self, posterior: Posterior, options: Options, backend: str, init: Init) -> None:
+    def open(
+        self, posterior: Posterior, options: Options, backend: str, init: Init, superchains: int
+    ) -> None:
         """Refuse the checkpoint of another run, or begin a new one."""
         contents, self._contents, self._posterior = self._contents, None, posterior
+        self._superchains = superchains
         self._run = describe_run(
             posterior, options, backend, init, contents and contents.run.arrays.get("points")
         )
@@ -108,8 +111,9 @@ class Checkpoint:
         self._pending.clear()
         new = records.records_of_progress(self._posterior, progress, self._saved or 0, self._final)
         if self._saved is None:  # the journal of warm-up is of no more use
+            model = records.record_of_model(self._posterior, self._superchains)
             written = self._attempt(
-                self._file.write, [self._run, records.record_of_tuning(progress.samples), *new]
+                self._file.write, [self._run, model, records.record_of_tuning(progress.samples), *new]
             )
         else:
             written = self._attempt(self._file.add, new)

@@ -113,10 +113,16 @@ class Driver:
         named = os.environ.get("PYXMC_BACKEND") if request.backend is None else request.backend
         return "vulkan" if request.executor is not None and named == "vulkan" else self._backend.name
 
+    @property
+    def _superchains(self) -> int:
+        return self._target.superchains if self._posterior.joint.dim else self.options.chains
+
     def _samples(self, draws: int | None, seconds: float, holding: ExitStack) -> Samples:
         """Ctrl-C is held back from when the chains are compiled until `holding` ends."""
         if self._run is None and self._checkpoint is not None:
-            self._checkpoint.open(self._posterior, self.options, self._backend_name, self._request.init)
+            self._checkpoint.open(
+                self._posterior, self.options, self._backend_name, self._request.init, self._superchains
+            )
         if not self._posterior.joint.dim:
             return without_parameters(self._target, self._backend, self.options)
         with importing_xarray(not self._paced and self._backend.name == "native" and self.options.cores > 1):
@@ -186,7 +192,7 @@ class Driver:
             for values in (*samples.values, *samples.statistics.values()):
                 values.flags.writeable = False
         draws = posterior.draws(samples, options.seed)
-        superchains = self._target.superchains if posterior.joint.dim else options.chains
+        superchains = self._superchains
         if checked:
             posterior.check(draws, samples, superchains, self._shares.threads)
         attrs: dict[str, str | int] = {

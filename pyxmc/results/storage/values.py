@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import datetime
 import decimal
-import os
 import uuid
 import warnings
 import zoneinfo
@@ -14,8 +13,7 @@ from typing import Any
 import numpy as np
 
 from pyxmc.errors import PyxmcWarning
-
-_PACKAGE = os.path.dirname(os.path.dirname(os.path.dirname(__file__))) + os.sep
+from pyxmc.results.problems import PACKAGE_FOLDER
 
 type _Rule = tuple[type, Callable[[Any], tuple[Any, ...]], Callable[..., Any]]  # its parts, and the way back
 
@@ -82,7 +80,7 @@ def encode(value: Any, what: str) -> Any:
             f"as the text {str(strangers[0])!r}. Use strings, numbers or dates to get the same back.",
             PyxmcWarning,
             stacklevel=2,
-            skip_file_prefixes=(_PACKAGE,),
+            skip_file_prefixes=(PACKAGE_FOLDER,),
         )
     return encoded
 
