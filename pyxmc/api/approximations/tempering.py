@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,7 +14,7 @@ from pyxmc.api.approximations.priors import Prior, has_edges
 from pyxmc.backends import Backend, get_backend
 from pyxmc.errors import SamplingError
 from pyxmc.inference.approximations.importance import weigh
-from pyxmc.inference.approximations.pathfinder import PATHS, find_paths
+from pyxmc.inference.approximations.pathfinder import PATHS, paths_from
 from pyxmc.inference.approximations.surface import Surface, owners
 from pyxmc.inference.blas import one_blas_thread
 from pyxmc.inference.options import require_whole
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
 
 _FEWEST_PARTICLES = 50
 _MAX_ERROR = 0.3  # of the log marginal likelihood
+_PRIOR_STARTS, _DRAWS_A_PATH = 16, 250  # of the search for a missed mode
 _VAST = 25.0  # a range on a log or logit scale
 
 
@@ -86,7 +88,9 @@ def smc(
         positions = np.array([run.particles.x for run in runs])
         faults = [
             *_faults(joint, runs, positions, error),
-            *_missed_mass(Surface(joint, chosen), runs, log_evidence, error, generator),
+            *_missed_mass(
+                Surface(joint, chosen), points[:_PRIOR_STARTS], runs, log_evidence, error, generator
+            ),
         ]
         statistics = {
             "lp": np.array([run.particles.tempered(1.0) for run in runs]),
@@ -120,19 +124,28 @@ def _faults(joint: JointDensity, runs: Sequence[Run], positions: np.ndarray, err
 
 
 def _missed_mass(
-    surface: Surface, runs: Sequence[Run], log_evidence: float, error: float, rng: np.random.Generator
+    surface: Surface,
+    prior_draws: np.ndarray,
+    runs: Sequence[Run],
+    log_evidence: float,
+    error: float,
+    rng: np.random.Generator,
 ) -> Iterator[str]:
     """All runs can lose a narrow mode alike, since it gains its weight only as the power nears 1.
 
-    Pathfinder may still find it, and importance sampling seldom overestimates the mass.
+    Pathfinder may still find it, and importance sampling seldom overestimates the mass. Its usual starts suit a
+    vague prior, but lie close together, so it starts from draws of the prior too.
     """
+    starts = list(prior_draws)
+    with suppress(SamplingError):  # SMC needs no good start
+        starts += surface.starts(PATHS, rng)
     try:
-        scouts = weigh(surface, [path.gaussian for path in find_paths(surface, PATHS, rng)], 0, rng)
-    except SamplingError:  # SMC needs no good start, and no normal that fits
+        gaussians = [path.gaussian for path in paths_from(surface, starts, rng)]
+        scouts = weigh(surface, gaussians, _DRAWS_A_PATH * len(gaussians), rng)
+    except SamplingError:  # nor a normal that fits
         return
-    least = (
-        sum(run.stages / len(run.particles.x) for run in runs) / len(runs) ** 2
-    )  # few runs can agree by chance
+    # Few runs can agree by chance.
+    least = sum(run.stages / len(run.particles.x) for run in runs) / len(runs) ** 2
     if scouts.log_mass - log_evidence > 4 * math.sqrt(
         max(error**2, least / 2) + 1 / effective_size(scouts.weights)
     ):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -37,8 +37,13 @@ class Path:
 
 @np.errstate(all="ignore")
 def find_paths(surface: Surface, count: int, rng: np.random.Generator, init: Init = None) -> list[Path]:
-    """Those of `count` paths that gave an approximation. There is at least one."""
-    paths = [path for start in surface.starts(count, rng, init) if (path := _follow(surface, start, rng))]
+    return paths_from(surface, surface.starts(count, rng, init), rng)
+
+
+@np.errstate(all="ignore")
+def paths_from(surface: Surface, starts: Iterable[np.ndarray], rng: np.random.Generator) -> list[Path]:
+    """Those that gave an approximation. There is at least one."""
+    paths = [path for start in starts if (path := _follow(surface, start, rng))]
     if not paths:
         raise SamplingError(
             "No normal approximation along any path had draws with a finite density. Look for an improper "

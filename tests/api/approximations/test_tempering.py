@@ -221,6 +221,15 @@ def test_a_narrow_mode_that_every_run_loses_gives_a_warning():
         px.smc(model, draws=200, seed=1)
 
 
+def test_a_lost_mode_far_from_the_usual_starts_gives_a_warning():
+    with px.Model() as model:
+        side, x = px.Normal("side", 0, 30), px.Normal("x", 0, 1, shape=8)
+        px.Normal("y", side * (side - 30), 100, observed=0.0)
+        px.Normal("z", x, px.math.where(side > 15, 0.01, 1.0), observed=np.zeros(8))
+    with pytest.warns(px.ConvergenceWarning, match="missed a narrow"):
+        px.smc(model, draws=200, seed=1)
+
+
 def test_mass_that_rounds_to_the_edge_gives_a_warning():
     with px.Model() as model:
         px.Binomial("y", 5, px.Beta("p", 0.02, 0.02), observed=5)
