@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from pyxmc.errors import DataError
+from pyxmc.results.checkpoint import is_checkpoint
 
 # One of these after --out is a slip, also when this run does not read that file.
 _INPUT_SUFFIXES = frozenset({".py", ".csv", ".tsv", ".json"})
@@ -24,6 +25,8 @@ def require_writable(option: str, path: Path, others: Iterable[Path | None]) -> 
     try:
         if target.exists() and not target.is_file():
             raise DataError(f"{option} {path} is a folder or a device. Give the name of a file.")
+        if option == "--out" and is_checkpoint(target):
+            raise DataError(f"--out {path} would overwrite a checkpoint. Choose another name, or remove it.")
         if target.exists() and not os.access(target, os.W_OK):
             raise DataError(f"{option} {path} is read-only. Choose another name.")
         with tempfile.TemporaryFile(dir=target.parent, buffering=0) as trial:

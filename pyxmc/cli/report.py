@@ -7,6 +7,7 @@ import typer
 
 from pyxmc.cli.messages import say
 from pyxmc.cli.outputs import require_writable
+from pyxmc.errors import DataError
 from pyxmc.results.storage import load
 
 
@@ -23,4 +24,6 @@ def report(
     tree = load(fit)
     page = out or fit.with_suffix(".html")
     require_writable("--out", page, [fit])
+    if page.suffix.lower() == ".nc":
+        raise DataError(f"--out {page} is named like a fit. Choose a name that ends in .html.")
     say(f"Wrote {reporting.report(tree, page)}.")

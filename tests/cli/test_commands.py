@@ -215,6 +215,13 @@ def test_a_checkpoint_is_summarised_and_is_refused_to_another_run():
     assert_fails(f"{SAMPLE} --checkpoint line.csv", "would overwrite")
 
 
+def test_a_slip_in_out_destroys_no_earlier_run():
+    run(f"{SAMPLE} --checkpoint run.ckpt")
+    assert_fails(f"{SAMPLE} --out run.ckpt", "would overwrite a checkpoint")
+    assert_fails("report fit.nc --out run.ckpt", "would overwrite a checkpoint")
+    assert_fails("report run.ckpt --out fit.nc", "named like a fit")
+
+
 def test_the_traceback_is_there_for_who_asks(monkeypatch):
     monkeypatch.setenv("PYXMC_TRACEBACK", "1")
     with pytest.raises(px.DataError):
