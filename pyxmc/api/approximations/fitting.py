@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from pyxmc.api.assembling import assemble_fit
+from pyxmc.api.runs.starts import is_fit
 from pyxmc.errors import ConvergenceWarning, ModelError, SamplingError
 from pyxmc.inference.blas import one_blas_thread
 from pyxmc.inference.options import require_whole
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 
 
 def continuous_density(model: Model, rewrites: bool, init: Any = None) -> JointDensity:
-    if not (init is None or isinstance(init, Mapping)):
+    if is_fit(init) or not (init is None or isinstance(init, Mapping)):
         raise SamplingError(f"init must be a dict of values by name, but it is a {type(init).__name__}.")
     with one_blas_thread():
         joint = joint_density(model, rewrites)

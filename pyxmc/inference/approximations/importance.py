@@ -12,6 +12,7 @@ from pyxmc.errors import SamplingError
 from pyxmc.inference.approximations.gaussian import Gaussian
 from pyxmc.inference.approximations.surface import Surface, owners
 from pyxmc.inference.weights import effective_size, log_mean_exp, pareto_smoothed
+from pyxmc.modelling import JointDensity
 
 MAX_PARETO_K = 0.7
 _FEWEST_DRAWS = 4000  # with fewer, k is too noisy to judge by
@@ -80,7 +81,7 @@ def faults_of_normal(
         yield f"{outside} of its {len(sample.logp)} draws lie where the model has no density"
     if faults := list(faults_of_weights(sample)):
         yield from faults
-    elif (moved := _moved_by_weights(gaussian, sample)).any():
+    elif (moved := _moved_by_weights(gaussian, sample) | _moved_on_own_scale(surface.joint, sample)).any():
         yield f"importance weights would change the mean or spread of {owners(surface.joint, moved)}"
     if (share := _share_missed(gaussian, sample, scouts)) > _MAX_SHARE:
         yield f"it misses roughly {share:.0%} of the posterior, such as another mode or a long ridge"
@@ -102,3 +103,20 @@ def _moved_by_weights(gaussian: Gaussian, sample: Weighted) -> np.ndarray:
     ratio = np.sqrt(sample.weights @ (z - shift) ** 2)
     error = 4 / math.sqrt(effective_size(sample.weights))
     return (abs(shift) > max(_MAX_SHIFT, error)) | (abs(np.log(ratio)) > max(math.log(_MAX_RATIO), error))
+
+
+def _moved_on_own_scale(joint: JointDensity, sample: Weighted) -> np.ndarray:
+    """The coordinates of the variables in which weights move a median.
+
+    Slight shifts of several coordinates can add up in one element, as in the last of an ordered vector. Means
+    would not do, since a transform can give heavy tails.
+    """
+    moved = np.zeros(joint.dim, bool)
+    limit = max(math.erf(_MAX_SHIFT / math.sqrt(2)), 4 / math.sqrt(effective_size(sample.weights)))
+    constrained = [p for p in joint.layout.parameters if p.value is not p.free]
+    found = joint.constrain(sample.points, [p.unknown.name for p in constrained])
+    for parameter in constrained:
+        values = found[parameter.unknown.name].reshape(len(sample.points), -1)
+        sides = np.sign(values - np.median(values, axis=0))
+        moved[parameter.span] = (abs(sample.weights @ sides - sides.mean(axis=0)) > limit).any()
+    return moved

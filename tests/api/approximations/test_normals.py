@@ -127,6 +127,20 @@ def test_laplace_has_the_mode_and_curvature_of_a_saturated_poisson_regression():
     np.testing.assert_allclose(z @ z.T / 1000, np.eye(3), atol=4 * (2 / 1000) ** 0.5)
 
 
+def test_slight_shifts_that_add_up_in_an_ordered_vector_give_a_warning():
+    with px.Model() as model:
+        px.Normal("cuts", [-3, 0, 3], 0.5, constraint=px.constraints.ordered)
+    with pytest.warns(px.ConvergenceWarning, match="would change the mean or spread of 'cuts'"):
+        last = px.laplace(model, seed=1).posterior["cuts"][..., -1]
+    assert last.mean() > 3 + 0.25 * 0.5
+
+
+def test_a_fit_is_no_start():
+    model = conjugate.gamma_poisson().model
+    with pytest.raises(px.SamplingError, match=r"init must be a dict.*DataTree"):
+        px.laplace(model, init=unheeded(px.laplace, model, seed=1))
+
+
 def test_laplace_refuses_a_posterior_with_no_peak():
     with px.Model() as model:
         px.Normal("y", px.Flat("a") + px.Flat("b"), 1, observed=1.0)
