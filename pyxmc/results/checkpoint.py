@@ -17,7 +17,7 @@ import numpy as np
 
 from pyxmc.errors import CheckpointError, ModelError
 from pyxmc.results.record_file import MAGIC, Record, RecordFile, understanding
-from pyxmc.results.tree import Labelled, build_tree
+from pyxmc.results.tree import DATA_GROUPS, Labelled, build_tree
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -78,26 +78,26 @@ def labels_as_facts(coords: Mapping[str, np.ndarray]) -> dict[str, Any]:
     return facts
 
 
-def record_of_context(
-    data: Mapping[str, Mapping[str, Labelled]],
-    coords: Mapping[str, np.ndarray],
-    attrs: Mapping[str, str | int],
-    attrs_of_draws: Mapping[str, Mapping[str, str]],
-) -> Record:
-    """Without it, prediction would lack the frozen values, and could not tell new rows from the fitted ones."""
+def record_of_context(fit: xr.DataTree) -> Record:
+    """All of a fit but its draws. Prediction needs it for frozen values, and to tell new rows from fitted ones."""
     from pyxmc.results.storage.values import encode
 
-    variables = {f"{group}/{name}": x for group, named in data.items() for name, x in named.items()}
+    groups = {name: child.dataset for name, child in fit.children.items()}
+    data = {f"{g}/{name}": x for g in groups if g in DATA_GROUPS for name, x in groups[g].data_vars.items()}
+    coords = {str(dim): x.values for group in groups.values() for dim, x in group.coords.items()}
     facts = {
-        "dims": {name: x.dims for named in data.values() for name, x in named.items()},
-        "coords": {dim: encode(labels, f"The dim {dim!r}") for dim, labels in coords.items()},
-        "attrs": attrs,
-        "attrs_of_draws": attrs_of_draws,
+        "dims": {x.name: x.dims for x in data.values()},
+        "coords": {dim: encode(x, f"The dim {dim!r}") for dim, x in coords.items() if not _are_numbered(x)},
+        "attrs": fit.attrs,
+        "attrs_of_groups": {name: group.attrs for name, group in groups.items()},
+        "attrs_of_draws": {name: x.attrs for name, x in groups.get("posterior", {}).items() if x.attrs},
     }
-    arrays = {
-        key: x.values.astype(int) if x.values.dtype.kind == "u" else x.values for key, x in variables.items()
-    }
+    arrays = {key: x.values.astype(np.int64) if x.dtype.kind == "u" else x.values for key, x in data.items()}
     return Record(_CONTEXT, facts, arrays)
+
+
+def _are_numbered(labels: np.ndarray) -> bool:
+    return labels.dtype == np.int64 and np.array_equal(labels, np.arange(len(labels)))
 
 
 def is_checkpoint(path: str | os.PathLike[str]) -> bool:
@@ -146,6 +146,8 @@ def _fit_in(contents: Contents) -> xr.DataTree:
     fit.attrs.update(context.facts.get("attrs", {}))
     if fit["sample_stats"].sizes["draw"] < settings["draws"] // settings["thin"]:
         fit.attrs["interrupted"] = 1
+    for group, own in context.facts.get("attrs_of_groups", {}).items():
+        fit[group].attrs.update(own)
     for name, own in context.facts.get("attrs_of_draws", {}).items():
         fit["posterior"].variables[name].attrs.update(own)
     return fit

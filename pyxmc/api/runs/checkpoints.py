@@ -111,7 +111,7 @@ class Checkpoint:
         self._pending.clear()
         new = records.records_of_progress(self._posterior, progress, self._saved or 0, self._final)
         if self._saved is None:  # the journal of warm-up is of no more use
-            model = records.record_of_model(self._posterior, self._superchains)
+            model = records.record_of_model(self._posterior, progress.samples, self._superchains)
             written = self._attempt(
                 self._file.write, [self._run, model, records.record_of_tuning(progress.samples), *new]
             )

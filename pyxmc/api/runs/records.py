@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from pyxmc.api.assembling import assemble_fit
 from pyxmc.api.runs.posterior import Posterior
 from pyxmc.inference.adaptation.adapted import Adapted, Tuning
 from pyxmc.inference.adaptation.choice import rank_capacity
@@ -18,8 +19,6 @@ from pyxmc.inference.nuts import STATISTICS
 from pyxmc.inference.options import Options
 from pyxmc.inference.run import Progress, Samples
 from pyxmc.inference.sampling import Frontier
-from pyxmc.modelling.positions import CHECKSUM
-from pyxmc.results import Labelled
 from pyxmc.results.checkpoint import DRAWS, Contents, record_of_context
 from pyxmc.results.record_file import Record
 
@@ -58,21 +57,9 @@ def entries_in(records: Sequence[Record]) -> list[Entry]:
     ]
 
 
-def record_of_model(posterior: Posterior, superchains: int) -> Record:
-    """What a fit has beside its draws."""
-    joint = posterior.joint
-    data = {
-        group: {name: Labelled(values, joint.dims[name]) for name, values in arrays.items()}
-        for group, arrays in (("observed_data", joint.observed_data), ("constant_data", joint.constant_data))
-    }
-    names = (*posterior.direct, *joint.observed_data, *joint.constant_data)
-    used = {dim for name in names for dim in joint.dims[name]}
-    return record_of_context(
-        data,
-        {dim: labels for dim, labels in joint.coords.items() if dim in used},
-        {"model": joint.description, "superchains": superchains},
-        {name: {CHECKSUM: joint.checksums[name]} for name in posterior.direct if name in joint.checksums},
-    )
+def record_of_model(posterior: Posterior, samples: Samples, superchains: int) -> Record:
+    none = {name: values[:, :0] for name, values in zip(posterior.direct, samples.values, strict=False)}
+    return record_of_context(assemble_fit(posterior.joint, none, {}, {"superchains": superchains}))
 
 
 def record_of_tuning(samples: Samples) -> Record:

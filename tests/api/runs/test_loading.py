@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import pyxmc as px
+from pyxmc.prediction.renumbering import OTHER_LABELS
 from tests.api.runs.cases import sample
 
 X, Y = np.array([4.0, 5.0, 9.0]), np.array([-1.0, 0.2, 3.0])
@@ -56,6 +57,16 @@ def test_labels_keep_their_types(labels, tmp_path):
     fit, loaded = checkpointed(model, tmp_path)
     assert loaded.posterior["x"].identical(fit.posterior["x"])
     assert loaded.posterior["when"].dtype == fit.posterior["when"].dtype
+
+
+def test_it_has_the_attrs_that_prediction_reads(tmp_path):
+    with px.Model(coords={"k": ["a", "b"]}) as model:
+        px.data("grid", np.eye(2), dims=("k", "k"))
+        px.Normal("y", px.Normal("effect", 0, 1, shape=2)[px.index("g", ["u", "v", "u"])], 1, observed=Y)
+    fit, loaded = checkpointed(model, tmp_path)
+    assert loaded.posterior.attrs[OTHER_LABELS] == fit.posterior.attrs[OTHER_LABELS]
+    assert loaded.posterior["effect"].identical(fit.posterior["effect"])
+    assert loaded.constant_data.identical(fit.constant_data)
 
 
 def test_it_is_diagnosed_as_the_fit_is(tmp_path):
