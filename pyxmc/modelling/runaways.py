@@ -32,7 +32,7 @@ def runaways(
 
     `has_mixed` says whether the chains agree about a variable's element, or gives None if it cannot tell.
     """
-    offsets = np.nan_to_num(points - joint.start)
+    offsets = points - joint.start
     distances, suspects = np.abs(offsets).max(axis=0, initial=0.0), 0
     for parameter in joint.layout.parameters if distances.max(initial=0.0) > _FAR_LOG else ():
         own, is_plain = distances[parameter.span], parameter.log_jacobian.constant

@@ -24,7 +24,7 @@ from pyxmc.modelling.coordinates import reject_unknown_names
 from pyxmc.modelling.evaluation import AtPoints
 from pyxmc.modelling.runaways import runaways
 from pyxmc.results import rhat, warn_of_problems
-from pyxmc.results.diagnostics import MIN_DRAWS
+from pyxmc.results.diagnostics import MIN_DRAWS, split_chains
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -106,7 +106,10 @@ def _has_mixed(draws: Mapping[str, np.ndarray], name: str, element: int) -> bool
         return None
     values = draws[name]
     values = values[:, :: -(-values.shape[1] // _RHAT_DRAWS), *np.unravel_index(element, values.shape[2:])]
-    return bool(rhat(values) < _UNMIXED_RHAT)
+    # It is far quicker to see that the middle halves of the draws overlap, in both halves of every chain.
+    halves = np.sort(split_chains(values[None])[0])
+    quarter = halves.shape[1] // 4
+    return bool(halves[:, quarter].max() < halves[:, -1 - quarter].min() or rhat(values) < _UNMIXED_RHAT)
 
 
 def _chosen(var_names: Iterable[str], known: tuple[str, ...]) -> list[str]:
