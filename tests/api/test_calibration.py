@@ -42,6 +42,21 @@ def test_nuts_is_calibrated(name):
     assert result.passed and result.ranks.sizes["draw"] == 40, result
 
 
+def test_the_hierarchical_model_is_one_that_warm_up_recentres():
+    def checked(model, **options):
+        fit = px.sample(model, **options)
+        assert "centring" in fit.attrs["rewrites"]
+        return fit
+
+    assert px.calibrate(benchmark.hierarchical(), 1, method=checked, **QUICK).ranks.sizes["draw"] == 1
+
+
+@pytest.mark.parametrize("method", ["laplace", "pathfinder", "smc"])
+def test_other_methods_of_inference_can_be_calibrated(method):
+    result = calibrate_mean(3, getattr(px, method), backend="numpy")
+    assert result.passed and result.ranks.sizes["draw"] == 3
+
+
 def test_a_dropped_jacobian_is_caught():
     @px.model
     def scale(jacobian):
@@ -74,10 +89,10 @@ def test_only_the_log_likelihood_shows_a_method_that_ignores_the_data():
 
 
 def test_a_fit_of_few_effective_draws_is_made_longer():
-    result = calibrate_mean(100, exact(repeats=50), draws=1000)
+    result = calibrate_mean(100, exact(repeats=20), draws=1000)
     assert result.passed and not result.warned
-    # Ranks among 20 values that are each taken five times would all be multiples of 5.
-    assert np.mean(result.ranks["mu"].values % 5 == 0) < 0.5
+    # Ranks among the first run's 50 values, each taken twice, would all be even.
+    assert np.mean(result.ranks["mu"].values % 2) > 0.3
 
 
 def test_a_fit_that_stays_too_short_is_counted():

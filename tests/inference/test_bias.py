@@ -1,4 +1,4 @@
-"""A million draws from known targets, which show a bias of about half a percent in a variance."""
+"""Millions of draws from known targets, whose moments must be within Monte Carlo error."""
 
 import numpy as np
 import pytest
@@ -40,3 +40,12 @@ def test_means_and_covariances_are_within_monte_carlo_error(name, metric):
     assert np.abs(z_scores((x - mean)[..., None] * (x - mean)[..., None, :], covariance)).max() < 4.5
     if name == "gamma":
         assert np.abs(z_scores(np.log(x), special.digamma(SHAPES))).max() < 4.5
+
+
+def test_a_normals_variance_is_right_with_enough_draws_to_show_a_bias_of_four_in_a_thousand():
+    with px.Model() as model:
+        px.Normal("x")
+    fits = (px.sample(model, DRAWS, seed=seed, backend="native", progress=False) for seed in range(10))
+    squares = np.concatenate([fit.posterior["x"].values ** 2 for fit in fits])
+    assert abs(z_scores(squares, 1.0)) < 3.3
+    assert z_scores(squares, 0.996) - z_scores(squares, 1.0) > 3.3

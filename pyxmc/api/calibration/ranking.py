@@ -39,8 +39,9 @@ def independent_draws(fit: Callable[[int], xr.DataTree], draws: int) -> tuple[di
         posterior = {str(name): values.values for name, values in tree["posterior"].data_vars.items()}
         count = math.prod(next(iter(posterior.values())).shape[:2])
         # The log density stands in for the log likelihood, which is computed only at the draws that are kept.
-        statistics = tree.children.get("sample_stats", {})
-        ess = _least_ess([*posterior.values(), *([statistics["lp"].values] if "lp" in statistics else [])])
+        has_logp = "sample_stats" in tree.children and "lp" in tree.children["sample_stats"]
+        logp = [tree.children["sample_stats"].dataset["lp"].values] if has_logp else []
+        ess = _least_ess([*posterior.values(), *logp])
         if ess >= _LEAST_ESS:
             break
         if length >= _LONGEST * draws:

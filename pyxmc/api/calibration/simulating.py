@@ -16,8 +16,7 @@ from pyxmc.errors import ModelError
 from pyxmc.modelling import Model
 from pyxmc.modelling.blame import blame
 from pyxmc.modelling.observations import check_support, density_of_observed
-from pyxmc.modelling.trace import Trace
-from pyxmc.modelling.variables import Variable
+from pyxmc.modelling.variables import Quantity, Variable
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -26,8 +25,9 @@ if TYPE_CHECKING:
 def simulate(model: Model, simulator: Model, count: int, seed: int) -> xr.DataTree:
     """Draws from the simulator of all that the model's fit will hold, and of its outcomes."""
     trace, source = model.trace, simulator.trace
-    stored = [quantity for quantity in trace.deterministics.values() if quantity.store]
-    for item in (*trace.variables.values(), *stored):
+    items: list[Variable | Quantity] = [*trace.variables.values()]
+    items += [quantity for quantity in trace.deterministics.values() if quantity.store]
+    for item in items:
         with blame(item.name, item.line):
             twin = source.variables.get(item.name) or source.deterministics.get(item.name)
             if twin is None or twin.node.shape != item.node.shape:
@@ -37,15 +37,13 @@ def simulate(model: Model, simulator: Model, count: int, seed: int) -> xr.DataTr
                     "Its censored= flags are data that the model does not draw, so no data set can be simulated. "
                     "Give the times of censoring as lower= or upper=."
                 )
-    return sample_prior(
-        simulator, count, seed=seed, var_names=[*trace.variables, *(x.name for x in stored)] or None
-    )
+    return sample_prior(simulator, count, seed=seed, var_names=[item.name for item in items] or None)
 
 
 def observing(model: Model, values: Mapping[str, np.ndarray]) -> Model:
     """The model with these values for its outcomes. What was missing is still missing, and all else is kept."""
     result = Model()
-    trace: Trace = result.trace
+    trace = result.trace
     vars(trace).update({name: copy.copy(part) for name, part in vars(model.trace).items()}, derived={})
     for name, variable in model.trace.variables.items():
         if variable.outcome:
