@@ -88,8 +88,8 @@ class Barriers:
         return frozenset(access for access in accesses if access.buffer not in self._placement.shared)
 
     def _ends_in_barrier(self, statement: Statement) -> bool:
-        spread = isinstance(statement, ir.Parallel) and statement in self._placement.spread
-        return spread and bool(statement.reductions) and self._target.most_subgroups != 1
+        reduces = isinstance(statement, ir.Parallel) and bool(statement.reductions)
+        return reduces and statement in self._placement.spread and self._target.most_subgroups != 1
 
     def _needs_looking_into(self, loop: ir.For | ir.While, accesses: _Accesses) -> bool:
         return bool(_conflicts(accesses, accesses)) or not self._placement.spread.isdisjoint(

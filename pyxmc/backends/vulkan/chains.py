@@ -70,14 +70,15 @@ class FusedChains(DeviceState):
 
     def run(self) -> bool:
         self._before_running()
+        state = self._shader.given[0]
         if self._saved is not None:
-            self._saved.copy_from(self._state)
+            self._saved.copy_from(state)
         start = time.perf_counter()
         finished = self._shader.dispatch(self._ticks)
         if finished is None:
             if self._saved is None or self._ticks == 1:
                 raise cut_short(self._device, self.layout)
-            self._state.copy_from(self._saved)
+            state.copy_from(self._saved)
             self._ticks = self._most_ticks = self._ticks // 2
         elif not finished:
             growth = min(8.0, _SECONDS_A_DISPATCH / (time.perf_counter() - start))

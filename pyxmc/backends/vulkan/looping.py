@@ -79,9 +79,9 @@ def _side_by_side(w: Writer, counter: Value, places: list[str], statements: ir.B
         w.line(f"int {renamed[counter]} = {place};")
     for statement in statements:
         for renamed in turns:
-            w.names.update(renamed)
+            w.names.update(renamed.items())
             w.block([statement])
     for renamed in turns:
-        w.names.update(renamed)
+        w.names.update(renamed.items())
         yield
-    w.names.update(names)
+    w.names.update(names.items())
