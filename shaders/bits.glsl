@@ -18,6 +18,17 @@ double copysign(double size, double sign) {
     return from_bits((bits.y & 0x7fffffffu) | (unpackDouble2x32(sign).y & 0x80000000u), bits.x);
 }
 
+// lavapipe's roundEven takes ties towards zero, and leaves a double above 2^24 as it is.
+double rint(double x) {
+#if defined(ROUNDS_WELL) && ROUNDS_WELL
+    return roundEven(x);
+#else
+    const double whole_from = 4503599627370496.0lf;  // 2^52
+    precise double rounded = (abs(x) + whole_from) - whole_from;
+    return abs(x) < whole_from ? copysign(rounded, x) : x;
+#endif
+}
+
 double power_of_two(double k) {
     return from_bits(uint(int(k) + 1023) << 20, 0u);
 }

@@ -33,7 +33,6 @@ _TEMPLATES = {
     "logical_not": "!{}",
     "select": "{} ? {} : {}",
     "absolute": "abs({})",
-    "rint": "roundEven({})",
     "multiply_add": "fma({}, {}, {})",
 }
 

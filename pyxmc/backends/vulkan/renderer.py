@@ -57,6 +57,7 @@ def framed(name: str, target: Target, parts: Mapping[str, list[str]], more: Mapp
         "SUM_OF_SUBGROUPS": f"SUM_{target.most_subgroups}",
         "SUMS_AT_ONCE": SUMS_AT_ONCE,
         "MEMORY_MODEL": int(target.memory_model),
+        "ROUNDS_WELL": int(target.rounds_well),
         "COHERENT": "workgroupcoherent" if target.memory_model else "coherent",
         **more,
     }

@@ -33,6 +33,7 @@ class Target:
     float_controls: str
     unroll_limit: int  # statements. Unrolled, a private array can live in registers.
     memory_model: bool
+    rounds_well: bool  # whether the driver's roundEven is right for doubles
     rows_at_once: int  # of a long parallel loop, that a thread reads before it waits for any
     steps_at_once: int  # the same, of a scan
 
@@ -143,6 +144,7 @@ def _target(info: DeviceInfo, layout: str, chains: int, most_threads: int, tunin
         float_controls(info),
         0 if info.software else _UNROLL_LIMIT,  # lavapipe's compile time grows with the square of the code
         info.memory_model and nvidia,  # Mesa puts a barrier at every access, and lavapipe then goes wrong
+        "llvmpipe" not in info.name.lower(),
         1 if info.software else tuning.rows_at_once,
         tuning.steps_at_once,
     )

@@ -56,6 +56,14 @@ def test_the_fused_shader_calls_the_handwritten_kernels(fused, name):
     assert f"= {name}(" in fused.replace(handwritten, "")
 
 
+def test_the_primitive_rounds_ties_to_even_at_any_size():
+    sizes = [0.0, 0.3, 0.5, 1.5, 2.5, 3.5, 2**24 + 0.75, 2**40 + 1.5, 2**52 - 0.5, 2**52 + 1, 1e300, np.inf]
+    values = np.array([*sizes, *np.negative(sizes), np.nan])
+    x = graph.placeholder(values.shape)
+    (found,) = VulkanBackend().compile(graph.Function((x,), (graph.ops.rint(x),)))(values)
+    np.testing.assert_array_equal(found, np.rint(values))
+
+
 @pytest.fixture
 def lavapipe():
     if not VulkanBackend().info.software:
