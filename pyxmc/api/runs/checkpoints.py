@@ -43,7 +43,7 @@ class Checkpoint:
             )
         self._contents = read_checkpoint(self._file) if os.path.exists(self._file.path) else None
         with understanding(self._file.path):
-            self.seed = self._contents and int(self._contents.run.facts["settings"]["seed"])
+            self.seed = int(self._contents.run.facts["settings"]["seed"]) if self._contents else None
             if not 0 <= (self.seed or 0) < 2**63:
                 raise ValueError(f"its seed is {self.seed}")
         self._entries: list[Entry] = []
@@ -60,7 +60,7 @@ class Checkpoint:
         contents, self._contents, self._posterior = self._contents, None, posterior
         self._superchains = superchains
         self._run = describe_run(
-            posterior, options, backend, init, contents and contents.run.arrays.get("points")
+            posterior, options, backend, init, contents.run.arrays.get("points") if contents else None
         )
         if contents is not None:
             with understanding(self._file.path):

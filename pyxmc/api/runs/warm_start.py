@@ -61,7 +61,7 @@ def _obstacle(posterior: Posterior, adaptation: Adaptation, reordered: bool) -> 
     if reordered:
         return "its labels are in another order"
     if (form := adaptation.tuning.form) is not None:
-        allowed = posterior.centring.elements if posterior.centring else []
+        allowed = posterior.centring.elements if posterior.centring else np.zeros(0, int)
         if not np.isin(np.flatnonzero(form.weights), allowed).all():
             return "it recentred variables that this run cannot"
     return None
