@@ -55,7 +55,7 @@ def reduce_max(x: Node, axes: Sequence[int] | None = None) -> Node:
 
 
 def log_product(x: Node, axes: Sequence[int] = (0,)) -> Node:
-    """log Π (1 + x) over a vector of numbers from 0 to 1. Only the native backend's preparation makes it."""
+    """log Π (1 + x) over a vector of numbers from 0 to 1. Only a compiled backend's preparation makes it."""
     return make(LOG_PRODUCT, (x,), (), FLOAT, axes=tuple(axes))
 
 

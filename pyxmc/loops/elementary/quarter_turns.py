@@ -44,7 +44,6 @@ def _add_digit(carry: Sequence[Node]) -> list[Node]:
     digit = _digit(position) * ops.power_of_two(exponent - DIGIT_BITS * (position + 1.0))
     fraction, leading = Pair(fraction_high, fraction_low), ops.high_bits(mantissa)
     for term in (leading * digit, (mantissa - leading) * digit):
-        # Not `rint`: lavapipe's leaves a double above 2^24 as it is.
         fraction += Pair.of(term - ops.copysign(4.0 * ops.floor(0.25 * abs(term)), term))
         whole = ops.rint(fraction.high)
         # As leading bits cancel, the low part moves up, and makes room for later digits.
