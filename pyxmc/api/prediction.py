@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import secrets
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from pyxmc.backends import Backend
 from pyxmc.graph import Shape
 from pyxmc.inference.blas import one_blas_thread
-from pyxmc.inference.options import require_whole
+from pyxmc.inference.options import checked_seed, require_whole
 from pyxmc.modelling import Model
 from pyxmc.modelling.blame import warn
 from pyxmc.modelling.definition import require_model
@@ -68,7 +67,7 @@ def sample_prior(
     require_whole("draws", draws, 1)
     trace = model.trace
     plan = plan_prior(trace, _named(model, trace), var_names)
-    values, attrs = _run(trace, plan, (1, int(draws)), backend, _seed(seed))
+    values, attrs = _run(trace, plan, (1, int(draws)), backend, checked_seed(seed))
     outcomes = {name for name, variable in trace.variables.items() if variable.outcome}
     observed = observed_data(trace)
     groups = {
@@ -118,7 +117,7 @@ def sample_posterior_predictive(
     trace, fitted = _traced_with(model, fit, thin)
     plan = plan_replicates(trace, fitted, _named(model, trace), var_names)
     return with_groups(
-        fit, {"posterior_predictive": _group(model, trace, fitted, plan, backend, _seed(seed))}
+        fit, {"posterior_predictive": _group(model, trace, fitted, plan, backend, checked_seed(seed))}
     )
 
 
@@ -169,7 +168,7 @@ def predict(
     trace, fitted = _traced_with(model, fit, thin)
     plan = plan_predictions(trace, fitted, _named(model, trace), var_names, new_levels, resample)
     constants = build_group("predictions_constant_data", _constants(trace), plan.coords, {})
-    predictions = _group(model, trace, fitted, plan, backend, _seed(seed))
+    predictions = _group(model, trace, fitted, plan, backend, checked_seed(seed))
     return with_groups(fit, {"predictions": predictions, "predictions_constant_data": constants})
 
 
@@ -225,13 +224,6 @@ def _named(model: Model, trace: Trace) -> dict[str, Any]:
 
 def _constants(trace: Trace) -> dict[str, Labelled]:
     return {name: Labelled(snapshot(item.values), item.dims) for name, item in trace.constants.items()}
-
-
-def _seed(seed: int | None) -> int:
-    if seed is None:
-        return secrets.randbits(63)
-    require_whole("seed", seed, 0, 2**63 - 1)
-    return int(seed)
 
 
 def _run(

@@ -16,7 +16,7 @@ from pyxmc.cli.messages import described
 from pyxmc.errors import ModelError, PyxmcError
 from pyxmc.modelling import Model
 from pyxmc.modelling.blame import Line, locate
-from pyxmc.modelling.definition import _DECORATED
+from pyxmc.modelling.definition import is_model_function
 
 _MODULE = "__pyxmc_model__"  # not "__main__", so a script's own call of px.sample can be left out
 
@@ -100,7 +100,7 @@ class ModelFile:
 
     def _chosen(self, names: Mapping[str, Any]) -> Any:
         functions = {name: value for name, value in names.items() if inspect.isfunction(value)}
-        decorated = {name: value for name, value in functions.items() if hasattr(value, _DECORATED)}
+        decorated = {name: value for name, value in functions.items() if is_model_function(value)}
         own = {name: value for name, value in decorated.items() if value.__module__ == _MODULE}
         built = {name: value for name, value in names.items() if isinstance(value, Model)}
         if self.name is not None:

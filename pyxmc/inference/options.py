@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import numbers
+import os
+import secrets
 from dataclasses import dataclass
 from typing import Any
 
@@ -67,3 +69,14 @@ class Options:
             raise SamplingError("sampler='hmc' needs n_steps, the number of leapfrog steps in a draw.")
         else:
             require_whole("n_steps", self.n_steps, 1)
+
+
+def checked_seed(seed: int | None) -> int:
+    if seed is None:
+        return secrets.randbits(63)
+    require_whole("seed", seed, 0, 2**63 - 1)
+    return int(seed)
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -182,7 +182,7 @@ def require_model(model: Any) -> None:
 
 def _restore(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Model:
     result = Model()
-    result.call = Call(function if hasattr(function, _DECORATED) else model(function), args, kwargs)
+    result.call = Call(function if is_model_function(function) else model(function), args, kwargs)
     result._trace = None
     return result
 
@@ -221,3 +221,8 @@ def model[**P](function: Callable[P, Any]) -> Callable[P, Model]:
     setattr(decorated, _DECORATED, function)
     setattr(decorated, _SIGNATURE, signature)
     return decorated
+
+
+def is_model_function(value: object) -> bool:
+    """Whether `@px.model` made it."""
+    return hasattr(value, _DECORATED)

@@ -7,7 +7,6 @@ the number of threads nor what else is asked for changes a draw.
 from __future__ import annotations
 
 import math
-import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -18,6 +17,7 @@ from pyxmc import graph
 from pyxmc.backends import Backend
 from pyxmc.backends.protocol import Executable
 from pyxmc.graph import Node
+from pyxmc.inference.options import available_cores
 from pyxmc.modelling.blame import Line, blame
 
 _TILE_ELEMENTS = 1 << 17  # in a tile's largest array, which then stays in the cache
@@ -64,10 +64,6 @@ def needed_steps(outputs: Iterable[Node], makers: Mapping[Node, Callable[[], Ste
             steps.append(makers[node]())
             seen.update(graph.topological_order(steps[-1].needs, seen))
     return steps[::-1]
-
-
-def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def largest_array(nodes: Iterable[Node]) -> int:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import secrets
 import warnings
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
@@ -13,7 +12,6 @@ from pyxmc.api.assembling import assemble_fit
 from pyxmc.api.runs.starts import is_fit
 from pyxmc.errors import ConvergenceWarning, ModelError, SamplingError
 from pyxmc.inference.blas import one_blas_thread
-from pyxmc.inference.options import require_whole
 from pyxmc.modelling import JointDensity, Model, joint_density
 from pyxmc.results.problems import PACKAGE_FOLDER
 
@@ -29,13 +27,6 @@ def continuous_density(model: Model, rewrites: bool, init: Any = None) -> JointD
     if not joint.dim:
         raise ModelError("The model has no continuous parameter. px.sample draws its unknowns exactly.")
     return joint
-
-
-def checked_seed(seed: int | None) -> int:
-    if seed is None:
-        return secrets.randbits(63)
-    require_whole("seed", seed, 0, 2**63 - 1)
-    return int(seed)
 
 
 def warn(message: str) -> None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from pyxmc.api.approximations.fitting import checked_seed, continuous_density, fit_of, warn_of_faults
+from pyxmc.api.approximations.fitting import continuous_density, fit_of, warn_of_faults
 from pyxmc.backends import Backend, get_backend
 from pyxmc.errors import SamplingError
 from pyxmc.inference.approximations.gaussian import Gaussian
@@ -17,7 +17,7 @@ from pyxmc.inference.approximations.pathfinder import PATHS, Path, find_paths
 from pyxmc.inference.approximations.surface import Init, Surface
 from pyxmc.inference.approximations.variational import maximise_elbo
 from pyxmc.inference.blas import one_blas_thread
-from pyxmc.inference.options import require_whole
+from pyxmc.inference.options import checked_seed, require_whole
 from pyxmc.inference.weights import effective_size, resample
 from pyxmc.modelling import Model
 

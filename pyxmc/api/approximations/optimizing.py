@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 
-from pyxmc.api.approximations.fitting import checked_seed, continuous_density, warn
+from pyxmc.api.approximations.fitting import continuous_density, warn
 from pyxmc.backends import Backend, get_backend
 from pyxmc.inference.approximations.mode import ITERATIONS, find_mode
 from pyxmc.inference.approximations.surface import Init, Surface
 from pyxmc.inference.blas import one_blas_thread
-from pyxmc.inference.options import require_whole
+from pyxmc.inference.options import checked_seed, require_whole
 from pyxmc.modelling import Model
 
 _STARTS = 4

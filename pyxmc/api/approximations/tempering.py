@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from pyxmc.api.approximations.fitting import checked_seed, continuous_density, fit_of, warn_of_faults
+from pyxmc.api.approximations.fitting import continuous_density, fit_of, warn_of_faults
 from pyxmc.api.approximations.priors import Prior, has_edges
 from pyxmc.backends import Backend, get_backend
 from pyxmc.errors import SamplingError
@@ -17,7 +17,7 @@ from pyxmc.inference.approximations.importance import weigh
 from pyxmc.inference.approximations.pathfinder import PATHS, paths_from
 from pyxmc.inference.approximations.surface import Surface, owners
 from pyxmc.inference.blas import one_blas_thread
-from pyxmc.inference.options import require_whole
+from pyxmc.inference.options import checked_seed, require_whole
 from pyxmc.inference.smc.particles import Bridge
 from pyxmc.inference.smc.tempering import Run, combined, temper
 from pyxmc.inference.weights import effective_size

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from pyxmc.backends import Backend
 from pyxmc.errors import SamplingError
 from pyxmc.inference.memory import parse_bytes
-from pyxmc.inference.options import Options
+from pyxmc.inference.options import Options, available_cores
 from pyxmc.modelling import Model
 
 if TYPE_CHECKING:
@@ -65,7 +65,3 @@ class Request:
             sampler=self.sampler,
             n_steps=self.n_steps,
         )
-
-
-def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

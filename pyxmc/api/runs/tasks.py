@@ -10,12 +10,11 @@ import numpy as np
 
 from pyxmc.api.runs.posterior import Posterior
 from pyxmc.api.runs.relaying import hearing_warnings
-from pyxmc.api.runs.request import available_cores
 from pyxmc.backends import Backend, get_backend
 from pyxmc.backends.host_state import HostState
 from pyxmc.inference.adaptation.adapted import Adapted, Tuning
 from pyxmc.inference.blas import one_blas_thread
-from pyxmc.inference.options import Options
+from pyxmc.inference.options import Options, available_cores
 from pyxmc.inference.sampling import Frontier, LocalChains
 from pyxmc.inference.starting import Starts
 from pyxmc.modelling import Model

@@ -13,9 +13,9 @@ from typing import Any
 import cloudpickle
 
 from pyxmc.api.runs.relaying import Heard, hearing_warnings
-from pyxmc.api.runs.request import available_cores
 from pyxmc.api.runs.shipping import pack, unpack
 from pyxmc.errors import SamplingError, WorkerLostError
+from pyxmc.inference.options import available_cores
 
 SECONDS_BETWEEN_LOOKS = 0.1  # at Ctrl-C and the progress bar, while tasks run
 
