@@ -87,7 +87,7 @@ class Dimensions:
             usable = labels is not None and isinstance(dim, str) and dim not in taken and "/" not in dim
             tells_apart = len(set(listing)) == len(listing) and (own or listing != list(range(len(listing))))
             if usable and tells_apart and dim not in self.lengths:
-                self.declare(dim, labels)
+                self.declare(str(dim), labels)
             if own and not (usable and dim in self.labels and keys(self.labels[dim]) == listing):
                 names[axis] = None
         return tuple(names) if own else dims

@@ -78,7 +78,7 @@ def waic(fit: xr.DataTree, var_name: str | None = None) -> WAIC:
         n_data_points=pointwise.size,
         scale="log",
         warning=bool(unreliable),
-        good_k=None,
+        good_k=None,  # type: ignore[arg-type]  # WAIC has no Pareto k
         elpd_i=template.copy(data=pointwise.reshape(template.shape)),
     )
 

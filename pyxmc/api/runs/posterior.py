@@ -105,7 +105,8 @@ def _has_mixed(draws: Mapping[str, np.ndarray], name: str, element: int) -> bool
     if name not in draws or draws[name].shape[1] < MIN_DRAWS:
         return None
     values = draws[name]
-    values = values[:, :: -(-values.shape[1] // _RHAT_DRAWS), *np.unravel_index(element, values.shape[2:])]
+    place = [int(index) for index in np.unravel_index(element, values.shape[2:])]
+    values = values[:, :: -(-values.shape[1] // _RHAT_DRAWS), *place]
     # It is far quicker to see that the middle halves of the draws overlap, in both halves of every chain.
     halves = np.sort(split_chains(values[None])[0])
     quarter = halves.shape[1] // 4

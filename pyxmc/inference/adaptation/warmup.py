@@ -149,10 +149,8 @@ class WarmUp:
         self.chains.configure(max_depth=options.max_treedepth)
         settling = Settling(self.runner, options, log_steps, met_target, self.nearly_normal, least_target)
         settling.run(options.tune)
-        metric, form = (
-            self.metric or Metric.diagonal(self.variances),
-            self.recentring and self.recentring.form,
-        )
+        metric = self.metric or Metric.diagonal(self.variances)
+        form = self.recentring.form if self.recentring else None
         tuning = Tuning(metric, self.centre, form, np.exp(settling.log_steps), settling.target)
         self.chains.write(step_size=tuning.step_sizes)
         kind = metric.kind if options.metric == "auto" or metric.kind == "diag" else options.metric
