@@ -105,8 +105,8 @@ def _has_mixed(draws: Mapping[str, np.ndarray], name: str, element: int) -> bool
     if name not in draws or draws[name].shape[1] < MIN_DRAWS:
         return None
     values = draws[name]
-    place = [int(index) for index in np.unravel_index(element, values.shape[2:])]
-    values = values[:, :: -(-values.shape[1] // _RHAT_DRAWS), *place]
+    values = np.moveaxis(values, (0, 1), (-2, -1))[np.unravel_index(element, values.shape[2:])]
+    values = values[:, :: -(-values.shape[1] // _RHAT_DRAWS)]
     # It is far quicker to see that the middle halves of the draws overlap, in both halves of every chain.
     halves = np.sort(split_chains(values[None])[0])
     quarter = halves.shape[1] // 4
