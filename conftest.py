@@ -8,6 +8,7 @@ import pytest
 
 def pytest_configure(config: pytest.Config) -> None:
     os.environ["MPLBACKEND"] = "Agg"
+    os.environ.setdefault("GALLIVM_PERF", "nopt")  # lavapipe spends far longer compiling the tests than running them
     # The workers of xdist inherit the controller's environment, so they share its cache.
     if not hasattr(config, "workerinput"):
         directory = tempfile.TemporaryDirectory(prefix="pyxmc-cache-", ignore_cleanup_errors=True)

@@ -19,7 +19,8 @@ def shift_test(ranks: np.ndarray, top: int) -> tuple[np.ndarray, np.ndarray]:
 def width_test(ranks: np.ndarray, top: int) -> tuple[np.ndarray, np.ndarray]:
     """The posterior's sd over the truth's root mean square distance from it, and the p-value of that."""
     squares = sorted_scores(top + 1) ** 2
-    return np.sqrt(squares.mean() / squares[ranks].mean(axis=0)), _p_of_sum(ranks, squares)
+    with np.errstate(divide="ignore"):  # every rank may be the median
+        return np.sqrt(squares.mean() / squares[ranks].mean(axis=0)), _p_of_sum(ranks, squares)
 
 
 def shape_test(ranks: np.ndarray, top: int) -> np.ndarray:

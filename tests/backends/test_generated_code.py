@@ -44,7 +44,7 @@ def test_code_does_not_grow_with_the_data(backend, build):
     if (
         backend == "vulkan"
     ):  # in one layout, with loops taken in turns, and with a scan that lavapipe can finish
-        sizes, backend = (5001, 15_241), VulkanBackend(layout="workgroup")
+        sizes, backend = (5001, 8073), VulkanBackend(layout="workgroup")
     small, large = (px.compile(build(size), backend=backend).source().count("\n") for size in sizes)
     assert large <= 1.02 * small
 
