@@ -183,7 +183,10 @@ def test_a_fit_whose_folder_has_gone_is_saved_elsewhere(tmp_path, monkeypatch):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="It cannot send Ctrl-C to one process.")
-def test_ctrl_c_keeps_the_draws_so_far_and_the_earlier_fit():
+def test_ctrl_c_keeps_the_draws_so_far_and_the_earlier_fit(request):
+    # A job in the background ignores Ctrl-C, and so would its child.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     Path("fit.nc").write_text("earlier")
     arguments = f"{SAMPLE} --backend numpy --draws 1000000 --tune 10 --checkpoint run.ckpt".split()
     with subprocess.Popen(
