@@ -8,7 +8,8 @@ import pytest
 
 def pytest_configure(config: pytest.Config) -> None:
     os.environ["MPLBACKEND"] = "Agg"
-    os.environ.setdefault("GALLIVM_PERF", "nopt")  # lavapipe spends far longer compiling the tests than running them
+    # lavapipe spends far longer compiling the tests than running them.
+    os.environ.setdefault("GALLIVM_PERF", "nopt")
     # The workers of xdist inherit the controller's environment, so they share its cache.
     if not hasattr(config, "workerinput"):
         directory = tempfile.TemporaryDirectory(prefix="pyxmc-cache-", ignore_cleanup_errors=True)
