@@ -13,6 +13,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from pyxmc.results.ranks import normal_scores
 
 MIN_DRAWS = 4
+MIN_ESS_CAP = 400  # no fit is asked for more effective draws
 # Numbers handled at once: few enough to stay in the cache, and to bound memory whatever the model's size.
 BLOCK_SIZE = 2**17
 # The autocorrelation of a good chain is gone by this lag, and so few dot products are cheaper than an FFT.

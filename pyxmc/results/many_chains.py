@@ -10,7 +10,7 @@ from functools import partial
 
 import numpy as np
 
-from pyxmc.results.diagnostics import MIN_DRAWS, Figures, blocks, plain_rhat, split_chains
+from pyxmc.results.diagnostics import MIN_DRAWS, MIN_ESS_CAP, Figures, blocks, plain_rhat, split_chains
 from pyxmc.results.moment_screen import nearly_scores
 from pyxmc.results.nested import Variances, both_scores, nested_variances
 
@@ -22,7 +22,7 @@ _LONGEST_AUTOCORRELATION_TIME = 20
 _SUMMED_AT_ONCE = 2**21
 # Stand-ins for ranks can miss half of an R-hat's excess over 1, as when a superchain is stuck at a skewed median.
 _DOUBTFUL_SHARE = 0.45  # of the excess that a limit allows
-_AMPLE_ESS = 800  # twice the least that any fit is asked for
+_AMPLE_ESS = 2 * MIN_ESS_CAP
 
 
 def survey_superchains(

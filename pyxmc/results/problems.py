@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from pyxmc.errors import ConvergenceWarning
-from pyxmc.results.diagnostics import MIN_DRAWS, Figures, blocks, exact_figures, split_chains
+from pyxmc.results.diagnostics import MIN_DRAWS, MIN_ESS_CAP, Figures, blocks, exact_figures, split_chains
 from pyxmc.results.findings import Finding, chains_named, percent
 from pyxmc.results.many_chains import survey_superchains
 from pyxmc.results.scalars import Labels, Scalars
@@ -16,7 +16,6 @@ from pyxmc.results.screen import doubtful
 
 MAX_RHAT = 1.01
 MIN_ESS_PER_CHAIN = 100
-MIN_ESS_CAP = 400
 # A run of the default length would seldom show a rarer divergence, so a longer one is not held to account for it.
 RARE_DIVERGENCES = 1e-4
 MAX_DIVERGENT_SHARE_OF_A_CHAIN = 0.1
