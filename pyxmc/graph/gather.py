@@ -68,14 +68,15 @@ def sort_into_segments(index: np.ndarray, length: int) -> tuple[Node, Node]:
     return data(order), data(np.searchsorted(index[order], np.arange(length + 1)))
 
 
-def _valid(index: np.ndarray, length: int) -> np.ndarray:
+def valid_index_mask(index: np.ndarray, length: int) -> np.ndarray:
+    """`is_valid_index` for an array."""
     return (index >= 0) & (index < length) & (index == np.floor(index))
 
 
 def _take(x: np.ndarray, index: np.ndarray, in_range: bool) -> np.ndarray:
     if in_range:
         return x.take(index.astype(np.intp), axis=0)
-    valid = _valid(index, len(x))
+    valid = valid_index_mask(index, len(x))
     rows = x.take(np.where(valid, index, 0).astype(np.intp), axis=0)
     return np.where(np.reshape(valid, index.shape + (1,) * (x.ndim - 1)), rows, np.nan)
 
@@ -83,7 +84,7 @@ def _take(x: np.ndarray, index: np.ndarray, in_range: bool) -> np.ndarray:
 def _scatter_add(updates: np.ndarray, index: np.ndarray, length: int, in_range: bool) -> np.ndarray:
     trailing = updates.shape[index.ndim :]
     width = math.prod(trailing)
-    rows = (index if in_range else np.where(_valid(index, length), index, length)).astype(np.intp)
+    rows = (index if in_range else np.where(valid_index_mask(index, length), index, length)).astype(np.intp)
     cells = rows.reshape(-1, 1) * width + np.arange(width)
     sums = np.bincount(cells.ravel(), updates.ravel(), (length + 1) * width)
     return sums[: length * width].reshape(length, *trailing)

@@ -14,7 +14,7 @@ import numpy as np
 from pyxmc import graph
 from pyxmc.errors import DataError, ModelError
 from pyxmc.graph import Node
-from pyxmc.graph.gather import is_valid_index
+from pyxmc.graph.gather import is_valid_index, valid_index_mask
 from pyxmc.math.axes import axis_or_flat, positions
 from pyxmc.math.tensor import Value, from_node, is_symbolic, rearrange, to_node, value_of, watched
 
@@ -102,7 +102,7 @@ def _checked(item: Any, length: int) -> Node | np.ndarray:
         raise ModelError(f"The index {item} is outside an axis of length {length}.")
     given = graph.as_array(item)
     array = given if isinstance(item, np.ndarray) else np.where(given < 0, given + length, given)
-    valid = (array >= 0) & (array < length) & (array == np.floor(array))
+    valid = valid_index_mask(array, length)
     if valid.all():
         return array
     position = tuple(np.argwhere(~valid)[0].tolist())
