@@ -9,13 +9,14 @@ from pyxmc.backends.protocol import ChainPlan, Chains, Executable
 from pyxmc.backends.vulkan.chains import FusedChains
 from pyxmc.backends.vulkan.fitting import MisfitError
 from pyxmc.backends.vulkan.function import FusedFunction
-from pyxmc.backends.vulkan.phases import OnHost, Phases, has_tensor_kernels
+from pyxmc.backends.vulkan.layouts import choose_layout, suits_stages
+from pyxmc.backends.vulkan.phases import OnHost, Phases, suits_phases
 from pyxmc.backends.vulkan.runtime import find_glslang, open_device
 from pyxmc.backends.vulkan.staged.chains import StagedChains
 from pyxmc.backends.vulkan.staged.function import StagedFunction
 from pyxmc.backends.vulkan.staged.machine import Machine
 from pyxmc.backends.vulkan.staged.resident import ResidentFunction
-from pyxmc.backends.vulkan.target import Target, choose_layout, fused_target, suits_stages
+from pyxmc.backends.vulkan.target import Target, fused_target
 from pyxmc.backends.vulkan.tuning import Tuning
 from pyxmc.errors import BackendError, PyxmcWarning
 from pyxmc.graph import Function
@@ -37,7 +38,7 @@ class VulkanBackend:
         self._layout = layout
 
     def compile(self, function: Function) -> Executable:
-        if self._layout is None and has_tensor_kernels(function, self.info):
+        if self._layout is None and suits_phases(function, self.info):
             return OnHost(self.compile_resident(function, [False] * len(function.inputs)))
         default = "staged" if suits_stages(self.info, function, 1, self.tuning) else "workgroup"
         return self._first_that_fits(

@@ -6,10 +6,12 @@ import time
 
 from pyxmc.backends.kernel_key import kernel_key
 from pyxmc.backends.protocol import ChainPlan
+from pyxmc.backends.vulkan.fitting import cut_short
+from pyxmc.backends.vulkan.pacing import FusedPace
 from pyxmc.backends.vulkan.placement import LARGEST_PRIVATE
 from pyxmc.backends.vulkan.renderer import render
 from pyxmc.backends.vulkan.runtime import Device, DeviceInfo
-from pyxmc.backends.vulkan.shader import DATA_REGIONS, Generated, Shader, cut_short
+from pyxmc.backends.vulkan.shader import DATA_REGIONS, Generated, Shader
 from pyxmc.backends.vulkan.state import DeviceState, shared_inputs, state_bytes
 from pyxmc.backends.vulkan.target import Target
 from pyxmc.graph import Function
@@ -20,9 +22,6 @@ from pyxmc.loops.kernel_values import Row
 from pyxmc.loops.lowering import Lowering
 from pyxmc.loops.records import fields_of
 from pyxmc.loops.storage import Array
-
-_SECONDS_A_DISPATCH = 0.1  # desktop drivers kill one after about 2 s
-_MOST_TICKS = 2**20
 
 
 def _generate(plan: ChainPlan, target: Target, function: Function) -> Generated:
@@ -65,25 +64,24 @@ class FusedChains(DeviceState):
         super().__init__(plan, device, target.block, *self._shader.given)
         # What a software driver cuts short is undone and done again in smaller pieces.
         self._saved = device.allocate(self._state.nbytes) if device.info.software else None
-        self._ticks, self._most_ticks = 1, _MOST_TICKS
+        self._pace = FusedPace()
         self.source = self._shader.source
 
     def run(self) -> bool:
         self._before_running()
-        state = self._shader.given[0]
+        state, pace = self._shader.given[0], self._pace
         if self._saved is not None:
             self._saved.copy_from(state)
         start = time.perf_counter()
-        finished = self._shader.dispatch(self._ticks)
+        finished = self._shader.dispatch(pace.ticks)
         if finished is None:
-            if self._saved is None or self._ticks == 1:
+            if self._saved is None or pace.ticks == 1:
                 raise cut_short(self._device, self.layout)
             state.copy_from(self._saved)
-            self._ticks = self._most_ticks = self._ticks // 2
-        elif not finished:
-            growth = min(8.0, _SECONDS_A_DISPATCH / (time.perf_counter() - start))
-            self._ticks = max(1, min(int(self._ticks * growth), self._most_ticks))
-        return bool(finished)
+            pace.halve()
+            return False
+        pace.took(time.perf_counter() - start, running=1 - finished.mean())
+        return bool(finished.all())
 
     def close(self) -> None:
         self._shader.free()

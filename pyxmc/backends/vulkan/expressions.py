@@ -9,6 +9,7 @@ from typing import Any
 from pyxmc.loops.ir import BOOL, F64, INT, WORD, Routine, Type
 
 TYPES = {F64: "double", INT: "int", WORD: "uint", BOOL: "bool"}
+THREE = 3  # the push constant `three`: a number that a driver cannot fold
 
 _OPERATORS = {
     "add": "+",

@@ -62,3 +62,11 @@ def require_fit(needs: Needs, given: list[int], info: DeviceInfo, device: Device
     ):
         if needed > limit:
             raise MisfitError(f"It needs {needed:,} {what}, and {limit:,} are available.")
+
+
+def cut_short(device: Device, layout: str) -> BackendError:
+    return BackendError(
+        f"{device.info.name} abandons a shader after about {_LAVAPIPE_ITERATIONS:,} loop iterations in one "
+        "thread, and one evaluation needs more. Use a real GPU or backend='native'"
+        + ("." if layout == "staged" else ", or in px.sample try layout='staged'.")
+    )

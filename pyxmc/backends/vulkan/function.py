@@ -10,9 +10,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from pyxmc import graph
+from pyxmc.backends.vulkan.fitting import cut_short
 from pyxmc.backends.vulkan.renderer import render
 from pyxmc.backends.vulkan.runtime import Device, DeviceInfo
-from pyxmc.backends.vulkan.shader import DATA_REGIONS, Generated, Shader, cut_short
+from pyxmc.backends.vulkan.shader import DATA_REGIONS, Generated, Shader
 from pyxmc.backends.vulkan.spanning import Storage
 from pyxmc.backends.vulkan.target import Target
 from pyxmc.graph import Function, Node

@@ -28,12 +28,8 @@ def run_handwritten(
     device: Device, name: str, sources: Sequence[DeviceBuffer], size: int, workgroups: int, *numbers: int
 ) -> DeviceBuffer:
     """The `size` doubles that a shader writes to its last binding. It is pushed its first workgroup and `numbers`."""
-    push, result, most = (
-        struct.Struct(f"{1 + len(numbers)}i"),
-        device.allocate(8 * size),
-        device.info.max_workgroups,
-    )
+    push, result = struct.Struct(f"{1 + len(numbers)}i"), device.allocate(8 * size)
     pipeline = handwritten(device, name, len(sources) + 1, push.size)
-    for first in range(0, workgroups, most):
-        pipeline.dispatch([*sources, result], push.pack(first, *numbers), min(most, workgroups - first))
+    for first, count in device.info.dispatches(workgroups):
+        pipeline.dispatch([*sources, result], push.pack(first, *numbers), count)
     return result

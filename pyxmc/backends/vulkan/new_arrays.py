@@ -9,6 +9,7 @@ import numpy as np
 
 from pyxmc import graph
 from pyxmc.backends.vulkan.array import DeviceArray
+from pyxmc.backends.vulkan.expressions import THREE
 from pyxmc.backends.vulkan.handwritten import handwritten
 from pyxmc.backends.vulkan.runtime import Device, DeviceBuffer
 
@@ -50,5 +51,5 @@ def _filled(
     result = device.allocate(8 * count)
     pipeline = handwritten(device, "new_array.comp", 2, _PUSH.size)
     workgroups = min(-(-count // _THREADS), device.info.max_workgroups, 2**16)
-    pipeline.dispatch([narrow, result], _PUSH.pack(low, width, seed, count, *bits, 3), workgroups)
+    pipeline.dispatch([narrow, result], _PUSH.pack(low, width, seed, count, *bits, THREE), workgroups)
     return DeviceArray(device, result, shape, np.dtype(np.float64))

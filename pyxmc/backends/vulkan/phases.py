@@ -18,15 +18,27 @@ from pyxmc.graph import Function, Node
 type Compiler = Callable[[Function, Sequence[bool]], ResidentFunction]
 
 
-def has_tensor_kernels(function: Function, info: DeviceInfo) -> bool:
-    """Arrays that come from the host are not worth sending just for a transpose."""
+def suits_phases(function: Function, info: DeviceInfo) -> bool:
+    """For arrays that come from the host, which are not worth sending just for a transpose."""
+    if any(8 * output.size > info.max_binding_bytes for output in function.outputs):
+        return False  # a `DeviceArray` cannot span bindings
     return any(kernel_for(node, info, is_output=False) for node in function.order)
 
 
 @dataclass(frozen=True)
-class _Generated:
-    function: Function
-    code: ResidentFunction
+class _Step:
+    inputs: tuple[Node, ...]
+    outputs: tuple[Node, ...]
+    run: Callable[..., list[DeviceArray]]
+    source: Callable[[], str]
+
+
+def _kernel_step(call: Call, result: Node, device: Device) -> _Step:
+    def run(*operands: DeviceArray) -> list[DeviceArray]:
+        buffer = call.run(device, *(operand.buffer for operand in operands))
+        return [DeviceArray(device, buffer, call.shape, np.dtype(np.float64))]
+
+    return _Step(call.operands, (result,), run, lambda: read_shader(call.shader))
 
 
 class Phases:
@@ -40,9 +52,9 @@ class Phases:
         info: DeviceInfo,
         compile: Compiler,
     ) -> None:
-        self._device, self._compile, self._inputs = device, compile, function.inputs
+        self._compile, self._inputs = compile, function.inputs
         self._on_device = {node for node, there in zip(function.inputs, resident, strict=True) if there}
-        self._steps: list[_Generated | tuple[Node, Call]] = []
+        self._steps: list[_Step] = []
         function = graph.optimise(function)
         new: dict[Node, Node] = {}
         for node in function.order:
@@ -50,11 +62,12 @@ class Phases:
             if (call := kernel_for(new[node], info, node in function.outputs)) is not None:
                 self._make(call.operands)
                 result = graph.placeholder(call.shape)
-                self._steps.append((result, call))
+                self._steps.append(_kernel_step(call, result, device))
                 self._on_device.add(result)
                 new[node] = call.finish(result)
         self._outputs = [new[output] for output in function.outputs]
         self._make(self._outputs)
+        self._last_reader = {node: step for step in self._steps for node in step.inputs}
 
     def _make(self, wanted: Sequence[Node]) -> None:
         """Add a step for those that are not on the device yet. It reads whatever earlier steps have left there."""
@@ -71,27 +84,21 @@ class Phases:
         }
         function = Function(tuple(stand_ins.values()), tuple(graph.substitute(missing, opaque)))
         code = self._compile(function, [node in self._on_device for node in inputs])
-        self._steps.append(_Generated(Function(inputs, missing), code))
+        self._steps.append(_Step(inputs, missing, code, code.source))
         self._on_device.update(missing)
 
     def __call__(self, *arguments: np.ndarray | DeviceArray) -> list[DeviceArray]:
         values: dict[Node, Any] = dict(zip(self._inputs, arguments, strict=True))
         for step in self._steps:
-            if isinstance(step, _Generated):
-                results = step.code(*(values[node] for node in step.function.inputs))
-                values.update(zip(step.function.outputs, results, strict=True))
-            else:
-                node, call = step
-                buffer = call.run(self._device, *(values[operand].buffer for operand in call.operands))
-                values[node] = DeviceArray(self._device, buffer, node.shape, np.dtype(np.float64))
+            values.update(zip(step.outputs, step.run(*(values[node] for node in step.inputs)), strict=True))
+            for node in step.inputs:
+                if self._last_reader[node] is step and node not in self._outputs:
+                    values.pop(node, None)  # which frees its memory for the later steps
         return [values[node] for node in self._outputs]
 
     def source(self) -> str:
         """The GLSL of each step in turn."""
-        return "\n".join(
-            step.code.source() if isinstance(step, _Generated) else read_shader(step[1].shader)
-            for step in self._steps
-        )
+        return "\n".join(step.source() for step in self._steps)
 
 
 class OnHost:

@@ -12,6 +12,7 @@ import numpy as np
 
 from pyxmc import graph
 from pyxmc.backends.cache import Entry, cache_key, cached
+from pyxmc.backends.vulkan.expressions import THREE
 from pyxmc.backends.vulkan.fitting import MisfitError, Needs, iterations, require_fit
 from pyxmc.backends.vulkan.placement import Placement
 from pyxmc.backends.vulkan.runtime import Device, DeviceInfo, Pipeline, compile_glsl
@@ -44,14 +45,6 @@ def build_pipeline(device: Device, spirv: bytes, bindings: int, push_bytes: int)
         if device.connection.failure:
             raise
         raise MisfitError(f"The driver refused it: {error}") from error
-
-
-def cut_short(device: Device, layout: str) -> BackendError:
-    return BackendError(
-        f"{device.info.name} abandons a shader after about 65,000 loop iterations in one thread, and one "
-        "evaluation needs more. Use a real GPU or backend='native'"
-        + ("." if layout == "staged" else ", or in px.sample try layout='staged'.")
-    )
 
 
 def prepare_for_gpu(function: Function, cooperative: bool) -> Function:
@@ -127,14 +120,14 @@ class Shader:
             buffer.write(array)
         data.clear()
 
-    def dispatch(self, ticks: int = 0) -> bool | None:
-        """Whether every chain has finished, or None if the driver cut a loop short and the results are wrong."""
+    def dispatch(self, ticks: int = 0) -> np.ndarray | None:
+        """Which chains have finished, or None if the driver cut a loop short and the results are wrong."""
         self._serial = self._serial % 2**29 + 1
         self._pipeline.dispatch(
-            self._buffers, _PUSH.pack(self._chains, ticks, self._serial, 3), self._workgroups
+            self._buffers, _PUSH.pack(self._chains, ticks, self._serial, THREE), self._workgroups
         )
         status = self._buffers[0].read(0, self._chains, np.int32)
-        return bool((status & 1).all()) if (status >> 1 == self._serial).all() else None
+        return status & 1 if (status >> 1 == self._serial).all() else None
 
     def free(self) -> None:
         for buffer in self._buffers:

@@ -63,6 +63,7 @@ class DeviceState:
             self._trace.expect_borrowing()
 
     def _rows_to_come(self) -> bool:
+        """The dispatches of warm-up are too short to hide the pinning of memory behind them."""
         return "warming_up" in self._settings.offsets and not self._settings.field("warming_up").any()
 
     def configure(self, **settings: Any) -> None:
@@ -80,7 +81,8 @@ class DeviceState:
 
     def read(self, field: str) -> np.ndarray:
         shape, first, count, place = self._span(field)
-        rows = self._mirror.blocks(first, count).transpose(1, 0, 2).reshape(self._plan.chains, -1)
+        blocks = self._mirror.blocks(first, count)
+        rows = blocks[0] if count == 1 else blocks.transpose(1, 0, 2).reshape(self._plan.chains, -1)
         return np.array(rows[:, place], order="C").reshape(-1, *shape)
 
     def write(self, **fields: Any) -> None:
@@ -89,25 +91,22 @@ class DeviceState:
             shape, first, count, place = self._span(field)
             whole = place.stop - place.start == count * block
             blocks = self._mirror.blocks(first, count, changing=True, fetched=not whole)
-            rows = blocks.transpose(1, 0, 2).reshape(chains, -1)
+            rows = blocks[0] if count == 1 else blocks.transpose(1, 0, 2).reshape(chains, -1)
             rows[:, place] = np.broadcast_to(value, (chains, *shape)).reshape(chains, -1)
-            blocks[...] = rows.reshape(chains, count, block).transpose(1, 0, 2)
+            if count > 1:
+                blocks[...] = rows.reshape(chains, count, block).transpose(1, 0, 2)
 
     def average(self, field: str, weights: np.ndarray) -> np.ndarray:
         """The weighted sum over chains of a vector, without fetching it."""
         if isinstance(self._state, Spanning):
             return weights[weights != 0] @ self.read(field)[weights != 0]
         self._mirror.send()
-        (length,), chains, given = (
-            self._span(field)[0],
-            self._plan.chains,
-            self._device.allocate(weights.nbytes),
-        )
+        (length,) = self._span(field)[0]
+        given = self._device.allocate(weights.nbytes)
         given.write(weights)
-        numbers = (chains, self._offsets[field], self._block)
-        return run_handwritten(self._device, _AVERAGE, [self._state, given], length, length, *numbers).read(
-            0, length
-        )
+        numbers = (self._plan.chains, self._offsets[field], self._block)
+        result = run_handwritten(self._device, _AVERAGE, [self._state, given], length, length, *numbers)
+        return result.read(0, length)
 
     def trace(self, rows: int) -> np.ndarray:
         shape = (rows, self._plan.chains, self._width)

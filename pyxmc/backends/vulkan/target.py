@@ -7,10 +7,7 @@ from dataclasses import dataclass, replace
 from pyxmc.backends.vulkan.runtime import DeviceInfo
 from pyxmc.backends.vulkan.runtime.arithmetic import float_controls
 from pyxmc.backends.vulkan.tuning import Tuning
-from pyxmc.errors import BackendError
 from pyxmc.graph import Function
-from pyxmc.loops.costs import operation_count, parallel_operation_count
-from pyxmc.loops.storage import data_nodes
 
 LAYOUTS = ("thread", "workgroup", "staged")
 SUMS_AT_ONCE = 32  # that a workgroup adds up between two barriers
@@ -72,53 +69,18 @@ class Target:
         return chains if self.cooperative else -(-chains // self.threads)
 
 
-def suits_stages(info: DeviceInfo, function: Function, chains: int, tuning: Tuning) -> bool:
-    """Whether spreading each gradient over the GPU, or sharing reads between chains, pays for the dispatches."""
-    parallel = parallel_operation_count(function)
-    if info.software or parallel < tuning.least_operations or 2 * parallel < operation_count(function):
-        return False
-    data = 8 * sum(node.size for node in data_nodes(function))
-    return chains < tuning.chains_to_fill_a_gpu or data > tuning.cached_data_bytes
-
-
-def choose_layout(
-    info: DeviceInfo, function: Function, chains: int, layout: str | None, tuning: Tuning
-) -> str:
-    """The one that is expected to be quickest, unless `layout` names one."""
-    if layout is not None:
-        if layout not in LAYOUTS:
-            raise BackendError(f"layout is {layout!r}. Choose one of {', '.join(map(repr, LAYOUTS))}.")
-        return layout
-    if suits_stages(info, function, chains, tuning):
-        return "staged"
-    longest = _longest_axis(function)
-    if info.software:  # it gains nothing from sharing a loop, except that each thread counts fewer iterations
-        return "workgroup" if longest >= 2048 else "thread"
-    # Threads of a subgroup that are at different points of their trees take turns, so a chain has a subgroup to
-    # itself until there are so many chains that the threads which this leaves idle cost more.
-    mostly_serial = 2 * parallel_operation_count(function) < operation_count(function)
-    crowded = chains >= tuning.chains_an_element * (1 if mostly_serial and longest < 512 else longest)
-    return "thread" if crowded else "workgroup"
-
-
 def fused_target(info: DeviceInfo, function: Function, chains: int, layout: str, tuning: Tuning) -> Target:
     if layout == "thread":
         return _target(info, layout, chains, _NVIDIA_WARP, tuning)
-    longest = _longest_axis(function)
-    return _target(
-        info, layout, chains, 64 if info.software and longest < 2**16 else 256, tuning
-    ).for_loops_of(longest)
+    longest = longest_loop(function)
+    most_threads = 64 if info.software and longest < 2**16 else 256
+    return _target(info, layout, chains, most_threads, tuning).for_loops_of(longest)
 
 
 def staged_target(info: DeviceInfo, chains: int, tuning: Tuning) -> Target:
     """The largest workgroup that a chain may have."""
-    return _target(
-        info,
-        "staged",
-        chains,
-        min(tuning.chain_threads, 64) if info.software else tuning.chain_threads,
-        tuning,
-    )
+    most_threads = min(tuning.chain_threads, 64) if info.software else tuning.chain_threads
+    return _target(info, "staged", chains, most_threads, tuning)
 
 
 def _target(info: DeviceInfo, layout: str, chains: int, most_threads: int, tuning: Tuning) -> Target:
@@ -126,31 +88,31 @@ def _target(info: DeviceInfo, layout: str, chains: int, most_threads: int, tunin
     # Only Intel's subgroups vary from shader to shader, and they are at least 8 wide.
     narrowest = min(info.subgroup_size, _NVIDIA_WARP if nvidia else 8)
     narrowest = narrowest if info.subgroup_arithmetic and narrowest >= 8 else 0
-    threads, most = (
-        _NVIDIA_WARP,
-        min(most_threads, info.max_workgroup_size, _MOST_SUBGROUPS * (narrowest or 8)),
-    )
+    most = min(most_threads, info.max_workgroup_size, _MOST_SUBGROUPS * (narrowest or 8))
     # A multiprocessor shares out its memory, and a chain that gets none waits until another has finished.
     neighbours = 1 << ((chains - 1) // tuning.multiprocessors).bit_length()
-    while threads * 2 <= most and threads * neighbours < _THREADS_A_MULTIPROCESSOR * (
-        2 if layout == "staged" else 1
-    ):
+    threads, room = _NVIDIA_WARP, _THREADS_A_MULTIPROCESSOR * (2 if layout == "staged" else 1)
+    while threads * 2 <= most and threads * neighbours < room:
         threads *= 2
+    shared_bytes = min(info.max_shared_bytes, tuning.shared_bytes)
     return Target(
-        layout,
-        threads,
-        narrowest,
-        min(info.max_shared_bytes, tuning.shared_bytes) // min(neighbours, _MOST_WORKGROUPS_A_MULTIPROCESSOR),
-        float_controls(info),
-        0 if info.software else _UNROLL_LIMIT,  # lavapipe's compile time grows with the square of the code
-        info.memory_model and nvidia,  # Mesa puts a barrier at every access, and lavapipe then goes wrong
-        "llvmpipe" not in info.name.lower(),
-        1 if info.software else tuning.rows_at_once,
-        tuning.steps_at_once,
+        layout=layout,
+        threads=threads,
+        narrowest_subgroup=narrowest,
+        shared_bytes=shared_bytes // min(neighbours, _MOST_WORKGROUPS_A_MULTIPROCESSOR),
+        float_controls=float_controls(info),
+        # lavapipe's compile time grows with the square of the code.
+        unroll_limit=0 if info.software else _UNROLL_LIMIT,
+        # Mesa puts a barrier at every access, and lavapipe then goes wrong.
+        memory_model=info.memory_model and nvidia,
+        rounds_well="llvmpipe" not in info.name.lower(),
+        rows_at_once=1 if info.software else tuning.rows_at_once,
+        steps_at_once=tuning.steps_at_once,
     )
 
 
-def _longest_axis(function: Function) -> int:
+def longest_loop(function: Function) -> int:
+    """The longest axis of any array, even inside a scan."""
     lengths = [length for node in function.order for length in node.shape]
-    bodies = [_longest_axis(node.attrs["body"]) for node in function.order if "body" in node.attrs]
+    bodies = [longest_loop(node.attrs["body"]) for node in function.order if "body" in node.attrs]
     return max([1, *lengths, *bodies])

@@ -10,12 +10,13 @@ from functools import partial
 import numpy as np
 
 from pyxmc import graph
+from pyxmc.backends.vulkan.expressions import THREE
 from pyxmc.backends.vulkan.fitting import most_iterations
 from pyxmc.backends.vulkan.handwritten import run_handwritten
 from pyxmc.backends.vulkan.runtime import Device, DeviceBuffer, DeviceInfo
 from pyxmc.graph import Node
 from pyxmc.graph.contraction import CONTRACT
-from pyxmc.graph.gather import SCATTER_ADD
+from pyxmc.graph.gather import SCATTER_ADD, valid_index_mask
 from pyxmc.graph.structure import TRANSPOSE
 
 _LEAST_ELEMENTS = 2**14  # below which an operation is better fused with its neighbours
@@ -38,9 +39,7 @@ class Call:
 
 def kernel_for(node: Node, info: DeviceInfo, is_output: bool) -> Call | None:
     """Only a transpose that is an output must be moved. Any other is a change of index in what reads it."""
-    rule = {CONTRACT: _product, SCATTER_ADD: _scatter, TRANSPOSE: _transpose if is_output else None}.get(
-        node.op
-    )
+    rule = None if node.op is TRANSPOSE and not is_output else _RULES.get(node.op)
     if rule is None or node.constant or 8 * max(x.size for x in (node, *node.args)) > info.max_binding_bytes:
         return None
     return rule(node, info)
@@ -70,16 +69,11 @@ def _product(node: Node, info: DeviceInfo) -> Call | None:
         plain = graph.transpose(x, [labels.index(label) for label in (*batch, *first, *second)])
         return (turned, True) if plain.op is TRANSPOSE and turned.op is not TRANSPOSE else (plain, False)
 
-    (a, a_turned), (b, b_turned) = (
-        held(node.args[0], left, rows, summed),
-        held(node.args[1], right, summed, columns),
-    )
-    numbers = (height, width, depth, a_turned, b_turned, node.attrs["zero_wins"], 3)
-    tiles, order, shader = (
-        _tiles((count, height, width), _PRODUCT_TILE),
-        batch + rows + columns,
-        "matrix_product.comp",
-    )
+    a, a_turned = held(node.args[0], left, rows, summed)
+    b, b_turned = held(node.args[1], right, summed, columns)
+    numbers = (height, width, depth, a_turned, b_turned, node.attrs["zero_wins"], THREE)
+    tiles = _tiles((count, height, width), _PRODUCT_TILE)
+    order, shader = batch + rows + columns, "matrix_product.comp"
     return Call(
         shader,
         (a, b),
@@ -119,7 +113,7 @@ def _add_rows(
 ) -> DeviceBuffer:
     """The host sorts the indices, so that the sums have a fixed order. An invalid index adds nothing."""
     groups = index.read(0, index.nbytes // 8)
-    valid = np.flatnonzero((groups >= 0) & (groups < length) & (groups == np.floor(groups)))
+    valid = np.flatnonzero(valid_index_mask(groups, length))
     codes = groups[valid].astype(np.min_scalar_type(length))
     order, counts = valid[np.argsort(codes, kind="stable")], np.bincount(codes, minlength=length)
 
@@ -137,3 +131,6 @@ def _add_rows(
         sizes[np.cumsum(pieces)[pieces > 0] - 1] = (counts[pieces > 0] - 1) % _PIECE + 1
         rows, order, counts = sums(sizes), np.arange(len(sizes)), pieces
     return sums(counts)
+
+
+_RULES = {CONTRACT: _product, SCATTER_ADD: _scatter, TRANSPOSE: _transpose}

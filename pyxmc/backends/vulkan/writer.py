@@ -49,13 +49,8 @@ class Writer:
         blocks: Mapping[ir.Region, int],
         fuses: bool = True,
     ) -> None:
-        self.target, self.routines, self.placement, self.blocks, self.fuses = (
-            target,
-            routines,
-            placement,
-            blocks,
-            fuses,
-        )
+        self.target, self.routines, self.placement = target, routines, placement
+        self.blocks, self.fuses = blocks, fuses
         self.barriers = Barriers([], placement, target)
         self.coherent: dict[ir.Region, ir.Region] = {}  # the second views of regions, and what they view
         self.names: dict[object, str] = {}
@@ -175,6 +170,9 @@ class Writer:
         yield from looping.in_turns(self, loop, most, "lane", threads)
         self._in_spread_loop = False
 
+    def _repeated(self, loop: ir.Parallel) -> Iterator[ir.Block]:
+        return looping.counted(self, loop.index, _ZERO, loop.extent, loop.body)
+
     def _serial(self, loop: ir.For) -> Iterator[ir.Block]:
         """A workgroup has too few threads to hide the wait for each read."""
         long = loop.start.number == 0 and (loop.stop.number or 0) > looping.LONGEST_UNROLLED
@@ -231,9 +229,7 @@ class Writer:
     def _parallel(self, loop: ir.Parallel) -> None:
         spread = loop in self.placement.spread
         self.begin_reductions(loop)
-        for body in (
-            self._spread(loop) if spread else looping.counted(self, loop.index, _ZERO, loop.extent, loop.body)
-        ):
+        for body in self._spread(loop) if spread else self._repeated(loop):
             self.block(body)
             self.accumulate(loop)
         self.end_reductions(loop)

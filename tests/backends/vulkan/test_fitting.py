@@ -181,7 +181,7 @@ def test_a_lost_device_gives_the_draws_so_far(monkeypatch, losable, layout):
         if not warming_up and progress() > 30:
             monkeypatch.setattr(Connection, "execute", lose_it)
 
-    monkeypatch.setattr("pyxmc.backends.vulkan.chains._MOST_TICKS", 4)
+    monkeypatch.setattr("pyxmc.backends.vulkan.pacing._MOST_TICKS", 4)
     monkeypatch.setattr(runner, "_SECONDS_BETWEEN_RESCUES", 0.0)
     whole, begin = sample(), runner.Runner.__init__
     monkeypatch.setattr(

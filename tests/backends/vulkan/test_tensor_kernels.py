@@ -5,7 +5,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import pyxmc as px
-from pyxmc.backends.vulkan.runtime import read_shader
+from pyxmc.backends.vulkan.runtime import Device, read_shader
+from tests.backends.vulkan.devices import backend
 
 pytestmark = pytest.mark.vulkan
 
@@ -65,3 +66,25 @@ def test_a_scatter_by_an_argument_adds_groups_of_any_size():
     np.add.at(expected, index.astype(int), weights)
     assert read_shader("segment_sums.comp") in slope.source(*resident)
     assert_allclose(np.asarray(slope(*resident)), expected, rtol=0, atol=1e-11)
+
+
+def test_a_result_for_the_host_may_be_larger_than_a_binding():
+    on = backend(limits={"max_binding_bytes": 2**18})
+    compiled = px.jit(lambda a: (a @ B)[:, :, None] * np.arange(3.0), on)
+    with pytest.warns(px.PyxmcWarning, match="bytes in one buffer"):
+        assert_allclose(compiled(A), (A @ B)[:, :, None] * np.arange(3.0), rtol=0, atol=1e-11)
+
+
+def test_a_chain_of_products_frees_each_when_the_next_is_made(monkeypatch):
+    def power(a):
+        result = a
+        for _ in range(8):
+            result = result @ a
+        return result
+
+    square = A[:, :131] / 12
+    compiled, resident = px.jit(power), px.to_device(square)
+    allocate, held = Device.allocate, []
+    monkeypatch.setattr(Device, "allocate", lambda d, n: held.append(d.allocated_bytes) or allocate(d, n))
+    assert_allclose(np.asarray(compiled(resident)), np.linalg.matrix_power(square, 9), rtol=0, atol=1e-11)
+    assert len(held) >= 8 and max(held) - held[0] < 3 * square.nbytes

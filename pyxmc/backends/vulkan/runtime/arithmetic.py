@@ -40,9 +40,8 @@ OPERATIONS = (
 
 def float_controls(info: DeviceInfo) -> str:
     """GLSL, to follow `#version`, that makes the device keep f64 infinities, NaN and denormals if it can."""
-    modes = [_SIGNED_ZERO_INF_NAN_PRESERVE] * info.preserves_inf_nan + [
-        _DENORM_PRESERVE
-    ] * info.preserves_denormals
+    modes = [_SIGNED_ZERO_INF_NAN_PRESERVE] * info.preserves_inf_nan
+    modes += [_DENORM_PRESERVE] * info.preserves_denormals
     lines = [
         'spirv_execution_mode(extensions = ["SPV_KHR_float_controls"], '
         f"capabilities = [{capability}], {mode}, 64);\n"

@@ -11,6 +11,7 @@ from numpy.typing import DTypeLike
 from pyxmc.backends.vulkan.runtime.bindings import Handle
 from pyxmc.backends.vulkan.runtime.connection import Connection
 from pyxmc.backends.vulkan.runtime.memory import Memory
+from pyxmc.backends.vulkan.runtime.transfers import Transfers
 from pyxmc.errors import BackendError
 
 _serials = itertools.count()
@@ -19,13 +20,13 @@ _serials = itertools.count()
 class DeviceBuffer:
     """Device-local storage that starts as zeros. It is freed by `free` or when it is garbage collected."""
 
-    def __init__(self, memory: Memory, nbytes: int) -> None:
+    def __init__(self, memory: Memory, transfers: Transfers, nbytes: int) -> None:
         self.nbytes = operator.index(nbytes)
         if self.nbytes < 0:
             raise BackendError(f"A buffer cannot have {nbytes} bytes.")
         # Drivers reuse the handles of freed buffers, so only this tells a pipeline what it has bound.
         self.serial = next(_serials)
-        self._memory = memory
+        self._transfers = transfers
         self._connection = memory.connection
         with self._connection.exclusive(f"allocate {nbytes:,} bytes"), ExitStack() as cleanup:
             self._handle = memory.allocate(self.nbytes, cleanup)
@@ -36,7 +37,7 @@ class DeviceBuffer:
         source = np.ascontiguousarray(array).reshape(-1).view(np.uint8)
         self._check_range(offset_bytes, source.size)
         with self._connection.exclusive("write a buffer"):
-            self._memory.upload(source, self.handle_on(self._connection), offset_bytes)
+            self._transfers.upload(source, self.handle_on(self._connection), offset_bytes)
 
     def read(self, offset_bytes: int, count: int, dtype: DTypeLike = np.float64) -> np.ndarray:
         """A new array of the `count` elements that start at `offset_bytes`."""
@@ -50,17 +51,17 @@ class DeviceBuffer:
         self._check_range(offset_bytes, array.nbytes)
         with self._connection.exclusive("read a buffer"):
             target = array.reshape(-1).view(np.uint8)
-            self._memory.download(self.handle_on(self._connection), offset_bytes, target)
+            self._transfers.download(self.handle_on(self._connection), offset_bytes, target)
 
     def expect_borrowing(self) -> None:
         """Prepare for `borrow` while the device runs its next commands."""
-        self._connection.meanwhile = partial(self._memory.spare_for, self.nbytes)
+        self._connection.meanwhile = partial(self._transfers.spare_for, self.nbytes)
 
     def borrow(self, count: int) -> np.ndarray:
         """Its first doubles, as from `read`. Large ones come sooner, but are valid only while the device is open."""
         self._check_range(0, 8 * count)
         with self._connection.exclusive("read a buffer"):
-            loan = self._memory.lend(self.handle_on(self._connection), 0, 8 * count)
+            loan = self._transfers.lend(self.handle_on(self._connection), 0, 8 * count)
         return self.read(0, count) if loan is None else loan.view(np.float64)
 
     def copy_from(self, other: "DeviceBuffer") -> None:
@@ -74,7 +75,7 @@ class DeviceBuffer:
         with self._connection.exclusive("copy a buffer"):
             source, target = other.handle_on(self._connection), self.handle_on(self._connection)
             if other is not self and nbytes:
-                self._memory.copy(source, source_offset, target, offset, nbytes)
+                self._transfers.copy(source, source_offset, target, offset, nbytes)
 
     def free(self) -> None:
         """Give the memory back. A second call does nothing."""

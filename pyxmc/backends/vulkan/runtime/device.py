@@ -11,11 +11,11 @@ from pyxmc.backends.vulkan.runtime.memory import Memory
 from pyxmc.backends.vulkan.runtime.physical import PhysicalDevice
 from pyxmc.backends.vulkan.runtime.pipeline import Pipeline
 from pyxmc.backends.vulkan.runtime.recording import Dispatch, Recording
+from pyxmc.backends.vulkan.runtime.transfers import Transfers
 from pyxmc.errors import BackendError
 
-_SPARE_ALLOCATIONS = (
-    64  # for staging, for freed buffers that are kept, and for threads that pass the check together
-)
+# For staging, for freed buffers that are kept, and for threads that pass the check together.
+_SPARE_ALLOCATIONS = 64
 
 
 class Device:
@@ -25,7 +25,7 @@ class Device:
         self.info = physical.info
         self.connection = Connection(physical)
         try:
-            self._memory = Memory(self.connection)
+            self._memory, self._transfers = Memory(self.connection), Transfers(self.connection)
         except BaseException:
             self.connection.close()
             raise
@@ -40,21 +40,22 @@ class Device:
 
     def available_bytes(self, wanted: int, capacity: int) -> int:
         """What is left of `capacity`, after collecting garbage if it would be less than `wanted`."""
-        if wanted > capacity - self.allocated_bytes:
-            gc.collect()  # Python does not feel the device's memory run short.
+        self._make_room(wanted, capacity)
         return max(0, capacity - self.allocated_bytes)
+
+    def _make_room(self, wanted: int, capacity: int) -> None:
+        if wanted > capacity - self.allocated_bytes or len(self._buffers) >= self._most_buffers:
+            gc.collect()  # Python does not feel the device's memory run short.
 
     def allocate(self, nbytes: int) -> DeviceBuffer:
         """A storage buffer of zeros. BackendError if it is too large for a binding or for the memory."""
-        self.available_bytes(nbytes, self.info.memory_bytes)
-        if len(self._buffers) >= self._most_buffers:
-            gc.collect()
+        self._make_room(nbytes, self.info.memory_bytes)
         if len(self._buffers) >= self._most_buffers:  # Past its limit, what a driver does is undefined.
             raise BackendError(
                 f"{self.info.name} can hold {self._most_buffers:,} buffers, and all are in use. "
                 "Keep fewer arrays and compiled functions alive, or join small arrays into one."
             )
-        buffer = DeviceBuffer(self._memory, nbytes)
+        buffer = DeviceBuffer(self._memory, self._transfers, nbytes)
         self._buffers.add(buffer)
         return buffer
 

@@ -55,6 +55,11 @@ class DeviceInfo:
     memory_bytes: int
     memory_model: bool = False
 
+    def dispatches(self, workgroups: int) -> list[tuple[int, int]]:
+        """The first workgroup and the count of each dispatch that it takes to run so many."""
+        most = self.max_workgroups
+        return [(first, min(most, workgroups - first)) for first in range(0, workgroups, most)]
+
 
 @dataclass(frozen=True)
 class PhysicalDevice:

@@ -6,6 +6,7 @@ import time
 
 from pyxmc.backends.kernel_key import kernel_key
 from pyxmc.backends.protocol import ChainPlan
+from pyxmc.backends.vulkan.pacing import StagedPace
 from pyxmc.backends.vulkan.runtime import Device, DeviceInfo, Recording
 from pyxmc.backends.vulkan.staged.banks import DATA_BANK
 from pyxmc.backends.vulkan.staged.machine import Machine
@@ -16,8 +17,6 @@ from pyxmc.errors import BackendError
 from pyxmc.graph import Function
 from pyxmc.loops.costs import operation_count, parallel_operation_count
 
-_SECONDS_A_SUBMISSION = 0.1  # desktop drivers kill one after about 2 s
-_GROWTH = 4  # of the ticks from one submission to the next. Each length is recorded once.
 _MOST_DISPATCHES = 4096
 
 
@@ -52,13 +51,13 @@ class StagedChains(DeviceState):
         )
         self.source = program.source
         self.gradient_speedup = _gradient_speedup(plan.density, machine)
-        self._most_ticks = min(machine.tuning.most_ticks, _MOST_DISPATCHES // program.stages)
+        self._pace = StagedPace(min(machine.tuning.most_ticks, _MOST_DISPATCHES // program.stages))
         self._recordings: dict[int, Recording] = {}
-        self._ticks, self._dispatches = 1, 0
+        self._dispatches = 0
 
     def run(self) -> bool:
         self._before_running()
-        ticks, program = self._ticks, self._program
+        ticks, program = self._pace.ticks, self._program
         if ticks not in self._recordings:
             tick = [(number, 1) for number in range(program.stages)]
             self._recordings[ticks] = program.record([*tick * ticks, (0, 0)])
@@ -70,12 +69,7 @@ class StagedChains(DeviceState):
         if (control[:, DISPATCHES] != self._dispatches).any():
             raise BackendError(f"{self.device} did not run every dispatch that it was given.")
         finished = bool(control[:, FINISHED].all())
-        if finished:
-            self._ticks = 1  # the next stretch may be short, and a tick costs its dispatches even if idle
-        elif seconds > 2 * _SECONDS_A_SUBMISSION:
-            self._ticks = max(1, ticks // _GROWTH)
-        elif seconds * _GROWTH < _SECONDS_A_SUBMISSION and ticks * _GROWTH <= self._most_ticks:
-            self._ticks = ticks * _GROWTH
+        self._pace.took(seconds, finished)
         return finished
 
     def close(self) -> None:

@@ -14,9 +14,10 @@ import numpy as np
 
 from pyxmc import graph
 from pyxmc.backends.cache import Entry, cache_key, cached
-from pyxmc.backends.vulkan.fitting import MisfitError, Needs, require_fit
+from pyxmc.backends.vulkan.expressions import THREE
+from pyxmc.backends.vulkan.fitting import MisfitError, Needs, cut_short, require_fit
 from pyxmc.backends.vulkan.runtime import Device, DeviceBuffer, DeviceInfo, Dispatch, Recording, compile_glsl
-from pyxmc.backends.vulkan.shader import build_pipeline, cut_short, prepare_for_gpu
+from pyxmc.backends.vulkan.shader import build_pipeline, prepare_for_gpu
 from pyxmc.backends.vulkan.spanning import allocate, buffers_of, piece_sizes
 from pyxmc.backends.vulkan.staged.banks import WORK_BANK
 from pyxmc.backends.vulkan.staged.machine import Machine
@@ -119,12 +120,11 @@ class StagedProgram:
 
     def record(self, steps: Sequence[tuple[int, int]], lent: Sequence[DeviceBuffer] = ()) -> Recording:
         """A submission of stages, each given by its number and its push constant `ticks`."""
-        most, dispatches = self._info.max_workgroups, []
-        for number, ticks in steps:
-            workgroups = self._facts["workgroups"][number]
-            for first in range(0, workgroups, most):
-                push = _PUSH.pack(self._machine.chains, first, ticks, 3)
-                dispatches.append(Dispatch(self._pipelines[number], push, min(most, workgroups - first)))
+        dispatches = [
+            Dispatch(self._pipelines[number], _PUSH.pack(self._machine.chains, first, ticks, THREE), count)
+            for number, ticks in steps
+            for first, count in self._info.dispatches(self._facts["workgroups"][number])
+        ]
         return self._device.record(
             dispatches, [*lent, *(part for whole in self.buffers for part in buffers_of(whole))]
         )

@@ -4,7 +4,7 @@ import gc
 import numpy as np
 import pytest
 
-from pyxmc.backends.vulkan.runtime.memory import STAGING_BYTES
+from pyxmc.backends.vulkan.runtime.transfers import STAGING_BYTES
 from pyxmc.errors import BackendError
 
 pytestmark = pytest.mark.vulkan

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import pyxmc as px
+from pyxmc.backends.vulkan.layouts import choose_layout
 from pyxmc.backends.vulkan.runtime import Recording
-from pyxmc.backends.vulkan.target import choose_layout
 from pyxmc.backends.vulkan.tuning import Tuning
 from tests.backends import models
 from tests.backends.vulkan.devices import backend, density_of
