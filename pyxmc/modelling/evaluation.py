@@ -10,9 +10,11 @@ import numpy as np
 
 from pyxmc import graph
 from pyxmc.graph import Node
+from pyxmc.graph.footprint import require_room_to_interpret
 from pyxmc.graph.reductions import CUMSUM, MAX, SUM
 
 _CHUNK_ELEMENTS = 1 << 20  # in the largest intermediate array
+_LARGE = 1 << 18  # elements, from which arrays are worth counting and dropping
 
 
 class Substitution:
@@ -33,11 +35,19 @@ class Substitution:
 
 def evaluate_at(outputs: Sequence[Node], known: Mapping[Node, Any]) -> list[np.ndarray]:
     """Like `graph.evaluate`, but it reads only the values that it needs, and they may be of any nodes."""
+    order = graph.topological_order(outputs, known)
+    last_user: dict[Node, Node] = {}
+    if any(node.size > _LARGE for node in order):
+        require_room_to_interpret(order)
+        last_user = {arg: node for node in order for arg in node.args if arg not in outputs}
     values: dict[Node, Any] = {}
     with np.errstate(all="ignore"):
-        for node in graph.topological_order(outputs, known):
+        for node in order:
             operands = [values[arg] if arg in values else known[arg] for arg in node.args]
             values[node] = node.op.evaluate(*operands, **node.attrs)
+            for arg in node.args if last_user else ():
+                if last_user.get(arg) is node:
+                    values.pop(arg, None)
     return [np.asarray(values[node] if node in values else known[node]) for node in outputs]
 
 

@@ -12,6 +12,7 @@ from pyxmc import graph
 from pyxmc.distributions.arguments import broadcasts_to
 from pyxmc.errors import ModelError
 from pyxmc.graph import Node
+from pyxmc.modelling.blame import blame
 from pyxmc.modelling.coordinates import Parameter, membership, require_inside
 from pyxmc.modelling.evaluation import evaluate_at
 from pyxmc.modelling.factors import Factors
@@ -48,7 +49,8 @@ def find_start(
         if (value := given.get(unknown.name, unknown.variable.initval)) is not None:
             free = _given_point(parameter, factors, known, value)
         else:
-            free, spread = _typical_point(parameter, factors, known)
+            with blame(unknown.name, unknown.variable.line):
+                free, spread = _typical_point(parameter, factors, known)
             jitter[parameter.span] = spread.ravel()
         centre[parameter.span] = free.ravel()
         _place(parameter, free, known)

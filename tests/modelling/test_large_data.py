@@ -79,3 +79,12 @@ def test_a_model_function_cannot_change_a_large_argument(data):
 
     with pytest.raises(ValueError, match="read-only"):
         joint_density(centred(data[0]))
+
+
+def test_the_search_for_a_start_refuses_arrays_that_do_not_fit_and_names_the_variable(monkeypatch):
+    monkeypatch.setattr("pyxmc.host_memory.machine_bytes", lambda: 2_000_000)
+    x = np.linspace(0, 1, 600)
+    with px.Model() as model:
+        px.Normal("level", px.math.exp(px.Normal("rate") * x[:, None] - x).mean())
+    with pytest.raises(px.ModelError, match=r"'level'.*would take .* MB.*has 2\.00 MB.*\(600, 600\)"):
+        joint_density(model)
