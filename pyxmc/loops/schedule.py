@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from pyxmc import graph
-from pyxmc.graph import Elementwise, Node, Shape, control, gather, linalg, structure
+from pyxmc.graph import Elementwise, Node, Shape, control, gather, linalg, ops, structure
 from pyxmc.graph.node import longest_axis
 from pyxmc.graph.reductions import LOG_PRODUCT, MAX, SUM
 from pyxmc.loops import scalars
@@ -25,6 +25,7 @@ _ROWS_A_RESULT = 4  # from which a sum with many results stays in the one pass o
 _UNROLLED_WORK = 128  # instructions: the limit on unrolling a whole task
 _WORTH_STORING = 10  # instructions an element, above which a second loop reads a node and does not redo it
 _DEEPEST_INLINING = 48  # the lowering recurses this far
+_ROUNDS_NOTHING = {*structure.VIEWS, ops.negative, ops.stop_gradient}
 
 
 class Kind(Enum):
@@ -87,6 +88,10 @@ class Schedule:
                     readers[source].append(node)
         sums = {node.args[0]: node for node in self.order if node.op is SUM and self.uses[node.args[0]] == 1}
         weights = {x for x, nodes in readers.items() if all(_weighs_rows(x, sums.get(n)) for n in nodes)}
+        for node in self.order:
+            if node.op is MAX and (compared := self._compared_with(node)) is not None:
+                self.stored[compared] = Kind.FILL
+                weights.discard(compared)
         depths: dict[Node, int] = {}
         for node in self.order:
             inline = [arg for arg in node.args if arg.args and (arg not in self.stored or arg in weights)]
@@ -102,6 +107,19 @@ class Schedule:
                 self.stored.get(sums[reader]) in (Kind.REDUCE, Kind.ACCUMULATE) for reader in readers[weight]
             ):
                 del self.stored[weight]
+
+    def _compared_with(self, maximum: Node) -> Node | None:
+        """What a maximum is taken of, if other nodes read that too.
+
+        A gradient finds the largest element by equality, and `logsumexp` subtracts it. Computed a second time,
+        with a product and a sum fused in one place and not in the other, it could differ in its last bit.
+        """
+        node, shared = maximum.args[0], False
+        while True:
+            shared |= self.uses[node] > 1
+            if node.op not in _ROUNDS_NOTHING:
+                return node if shared and node.args else None
+            node = node.args[0]
 
     def _read_cost(self, node: Node) -> int:
         return 0 if node in self.stored or not node.args else self.costs[node]

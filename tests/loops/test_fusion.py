@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 import pyxmc as px
@@ -43,3 +44,23 @@ def test_gathers_and_their_scatters_join_that_pass_on_one_thread():
         intercept, slope = px.Normal("intercept", 0, 1, shape=groups), px.Normal("slope", 0, 1)
         px.Normal("y", intercept[group] + slope * x, px.HalfNormal("sigma", 1), observed=y)
     assert_one_pass_with_no_temporary(lowered(model, False))
+
+
+@pytest.mark.parametrize(("shape", "axis"), [((100,), 0), ((100, 3), 1), ((3, 300), 1)])
+def test_the_largest_element_is_found_again_to_the_last_bit(backend, shape, axis):
+    """The product has a second use, so it need not be fused with the sum alike in every loop."""
+    generator = np.random.default_rng(0)
+    x = generator.normal(size=shape)
+
+    def loss(a, b):
+        return px.math.sum(px.math.max(a * x + b, axis)) + px.math.sum(px.math.sin(a * x))
+
+    def function(a, b):
+        return px.grad(loss)(a, b), px.math.logsumexp(1e20 * a * x, axis)
+
+    compiled = px.jit(function, backend)
+    for a, b in generator.normal(size=(20, 2)):
+        slope, total = compiled(a, b)
+        largest = x.max(axis) if a > 0 else x.min(axis)
+        assert slope == pytest.approx(largest.sum() + np.sum(x * np.cos(a * x)), rel=1e-11)
+        np.testing.assert_allclose(total, 1e20 * a * largest, rtol=1e-14)
