@@ -7,12 +7,12 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from pyxmc.graph import Function, Node
-from pyxmc.graph.control import types_of
 from pyxmc.graph.scans import split_arguments
 from pyxmc.loops import ir
 from pyxmc.loops.builder import Scalar
 from pyxmc.loops.indices import Index
 from pyxmc.loops.ir import Buffer
+from pyxmc.loops.prepare import slot_of
 from pyxmc.loops.recurrences import slope_and_intercept
 from pyxmc.loops.scalars import type_of
 from pyxmc.loops.storage import Array, Source
@@ -124,11 +124,5 @@ def lower_callback(lowering: Lowering, node: Node, args: Sequence[Source]) -> li
     arrays = [Array.row_major(Buffer(math.prod(shape)), shape) for shape in shapes]
     for array, source in zip(arrays, args, strict=False):
         lowering.fill(array, source)
-    slot = [_signature(call) for call in lowering.calls].index(_signature(node))
-    lowering.b.emit(ir.External(slot, tuple(array.buffer for array in arrays)))
+    lowering.b.emit(ir.External(slot_of(node, lowering.calls), tuple(array.buffer for array in arrays)))
     return [array.source(lowering.b, ir.F64) for array in arrays[len(args) :]]
-
-
-def _signature(call: Node) -> object:
-    """All that a slot knows of a call. In another form of the function, its arguments are other nodes."""
-    return call.attrs, types_of(call.args)

@@ -55,3 +55,9 @@ def python_calls(function: Function) -> list[Node]:
         elif "body" in node.attrs:
             calls += python_calls(node.attrs["body"])
     return calls
+
+
+def slot_of(call: Node, calls: list[Node]) -> int:
+    """The first of `calls` that is alike but for its arguments, which are other nodes in each form of a function."""
+    signatures = [(node.attrs, control.types_of(node.args)) for node in (call, *calls)]
+    return signatures[1:].index(signatures[0])

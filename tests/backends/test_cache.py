@@ -198,3 +198,9 @@ def test_numpys_print_options_cannot_give_two_numbers_one_entry():
     with np.printoptions(legacy="1.13"):
         for factor in (1.5, 1.5 + 1e-14):
             assert px.jit(lambda x, factor=factor: factor * x, "native")(1.0) == factor
+
+
+def test_code_that_calls_one_python_function_twice_does_not_serve_for_two_functions():
+    sine, cosine = px.custom_call(np.sin, ()), px.custom_call(np.cos, ())
+    assert px.jit(lambda x, y: (sine(x), sine(y)), "native")(1.0, 2.0) == (np.sin(1), np.sin(2))
+    assert px.jit(lambda x, y: (sine(x), cosine(y)), "native")(1.0, 2.0) == (np.sin(1), np.cos(2))

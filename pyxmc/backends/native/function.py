@@ -20,7 +20,7 @@ from pyxmc.backends.native.translation import prepare_for_cpu, translate
 from pyxmc.graph import Function, Node
 from pyxmc.graph.sealed import seal
 from pyxmc.loops import ir
-from pyxmc.loops.prepare import python_calls
+from pyxmc.loops.prepare import python_calls, slot_of
 from pyxmc.loops.storage import aligned_zeros, pack_data, sealed_regions
 
 load = lru_cache(maxsize=64)(machine_code.LoadedCode)
@@ -38,7 +38,9 @@ class NativeFunction:
         self._function = function = prepare_for_cpu(function)
         self.processor = processor
         self._in_place = sealed_regions(function)
-        key = cache_key("native", machine_code.target_description(processor), graph.listing(function))
+        self._calls = python_calls(function)
+        slots = str([slot_of(call, self._calls) for call in self._calls])  # the listing has all calls alike
+        key = cache_key("native", machine_code.target_description(processor), graph.listing(function), slots)
         entry = cached(key, self._build)
         self.code = load(entry.code, processor)
         self._scratch: int = entry.metadata["scratch"]
@@ -47,7 +49,6 @@ class NativeFunction:
             pack_data(function, entry.metadata["data"], region, padded=True)
             for region in (ir.CONSTANTS, ir.INDICES)
         ]
-        self._calls = python_calls(function)
         self._idle: list[_Call] = []
 
     def _render(self) -> tuple[str, dict[str, object]]:
