@@ -177,8 +177,10 @@ class Lanes:
                 lambda: self.accumulate(base, replace(index, runs=None), value),
             )
             return
-        # Lanes that are off add zero to the first element.
-        places = self.masked(INT, self.vector(index), "zeroinitializer")
+        places = self.vector(index)
+        if self.mask is not None:
+            # Lanes that are off add zero to the first lane's place. Any other may be in another thread's hands.
+            places = self.masked(INT, places, t.shuffle(places, INT, width, [0] * width))
         values = self.masked(F64, self.vector(value), "zeroinitializer")
         for lane in range(width):
             place = t.let(f"extractelement {spell(INT, width)} {places}, i64 {lane}")

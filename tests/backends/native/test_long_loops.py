@@ -1,5 +1,6 @@
 """Loops that are cut into blocks, reordered by group or shared among threads, against the interpreter."""
 
+import ctypes
 import platform
 from dataclasses import replace
 
@@ -7,9 +8,11 @@ import numpy as np
 import pytest
 
 import pyxmc as px
+from pyxmc import graph
 from pyxmc.backends.native import chains, team
 from pyxmc.backends.native.backend import NativeBackend
 from pyxmc.backends.native.machine_code import host_processor
+from pyxmc.backends.native.program import STAGE_NAME
 
 pytestmark = pytest.mark.filterwarnings("ignore::pyxmc.ConvergenceWarning")
 
@@ -147,3 +150,23 @@ def test_python_calls_can_read_a_sum_of_softplus(backend, rows):
         return sine(mean), cosine(mean), sine(x[0])
 
     assert_same(function, backend, np.linspace(-3, 3, rows))
+
+
+def test_two_sections_never_store_to_one_place(backend):
+    """Threads run them at once, so even adding zero to another's sum could lose one of its terms."""
+    rows = 9001  # some lanes of the last vector are off
+    updates = graph.placeholder((rows,))
+    scatter = graph.scatter_add(updates, graph.data(np.arange(rows) % 3), 3)
+    compiled = backend.compile(graph.Function((updates,), (scatter,)))
+    workspace, arguments = compiled.workspace(), [np.ones(rows), np.zeros(3)]
+    table = np.array([*(array.ctypes.data for array in arguments), *workspace.addresses], np.uintp)
+    stage = ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * 4)(compiled.code.address_of(STAGE_NAME))
+    (split,), scratch = compiled.splits, workspace._arrays[-1]
+
+    def stored(block):
+        scratch[:] = -0.0  # adding zero changes its sign
+        stage(table.ctypes.data, 1, block, 0)
+        return ~np.signbit(scratch)
+
+    first, last = stored(0), stored(split.blocks - 1)
+    assert split.sections > 1 and first.sum() == 3 and not (first & last).any()
