@@ -64,7 +64,9 @@ def continue_series(drawer: Drawer, match: Match, tile: Tile) -> np.ndarray:
     known = match.known(-1)[..., None]
     if not known.all():
         start, order = given.values["init_dist"], _recurrence(given)[1].shape[-1]
-        series[..., :order] = start.draw_batch(rng, given.batch_shape + (order,) * (not start.event_rank))
+        # Only an autoregression's scalar start has an axis for the first values in its batch.
+        size = given.batch_shape + (order,) * given.arguments["init_dist"].event_rank
+        series[..., :order] = start.draw_batch(rng, size).reshape(*given.batch_shape, order)
         _fill(given, series[..., :fitted], order, rng)
     np.copyto(series[..., :fitted], match.at(tile.rows, -1), where=known)
     _fill(given, series, fitted, rng)

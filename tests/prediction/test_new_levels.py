@@ -216,3 +216,15 @@ def test_effects_centred_by_hand_warn_of_other_labels(centre, harmless, message)
     allowed(contrasts(harmless), fit, "y")
     with pytest.warns(px.PyxmcWarning, match=f"{message}.*'k' of 'raw'"):
         allowed(contrasts("bc"), fit, "y")
+
+
+def test_a_new_random_walk_starts_from_its_own_first_distribution():
+    @px.model
+    def walks(series, starts):
+        px.coord("series", series)
+        first = px.Normal.dist(px.Normal("shift") + np.array(starts), 1e-6)
+        px.GaussianRandomWalk("x", sigma=1e-6, init_dist=first, shape=(len(series), 2), dims=("series", None))
+
+    fit = fit_of(walks(["old"], [0]), shift=[1.0, 2.0], x=np.zeros((2, 1, 2)))
+    new = px.predict(walks(["old", "new"], [0, 10]), fit, seed=1, new_levels="allow").predictions["x"]
+    np.testing.assert_allclose(flat(new), [[[0, 0], [11, 11]], [[0, 0], [12, 12]]], atol=1e-4)
