@@ -2,26 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
 from pyxmc import graph
 from pyxmc.autodiff import value_and_gradient
-from pyxmc.distributions.arguments import first_failure, offender, place, shown
+from pyxmc.distributions.arguments import first_failure, place, shown
 from pyxmc.distributions.base import Distribution
-from pyxmc.distributions.constraints import Constraint
 from pyxmc.distributions.narrowing import bounds_of
 from pyxmc.graph import Node
-from pyxmc.math.tensor import Tensor, to_node
+from pyxmc.graph.linalg import CHOLESKY
+from pyxmc.math.tensor import Tensor
 from pyxmc.modelling.evaluation import evaluate_at
 from pyxmc.modelling.factors import Term
+from pyxmc.modelling.faults import Evaluate, invalid_arguments
 from pyxmc.modelling.indices import bad_index, unchecked_reads
 from pyxmc.modelling.layout import Layout
 from pyxmc.modelling.start import middle_values
 from pyxmc.modelling.variables import Quantity, Variable
-
-type Evaluate = Callable[[Node], np.ndarray]
 
 
 def explain(layout: Layout, x: np.ndarray) -> str:
@@ -36,14 +35,15 @@ def explain(layout: Layout, x: np.ndarray) -> str:
         if not np.isfinite(value_of(parameter.log_jacobian)).all():
             unknown = parameter.unknown
             bounds = [shown(value_of(bound)) for bound in bounds_of(unknown.support)]
-            faults = list(_invalid_arguments(unknown.variable.distribution, value_of))
+            faults = list(invalid_arguments(unknown.variable.distribution, value_of))
             reason = faults[0] if faults else f"its bounds are {' and '.join(bounds)}"
             return f"No value of {unknown.name!r} is possible: {reason}.\n  at {unknown.variable.line}"
     for summand in layout.summands:
         if not np.isfinite(evaluate_at([summand.total], known)[0]):
             message, source = _explain_density(summand.terms, value_of)
             fault = bad_index(unchecked_reads(graph.topological_order([summand.total])), known)
-            return f"{message}{f' {fault}' if fault else ''}\n  at {source.line}"
+            cause = f" {fault}" if fault else _failed_factorisation([t.node for t in summand.terms], value_of)
+            return f"{message}{cause}\n  at {source.line}"
     for summand in layout.summands:
         (gradient,) = evaluate_at(value_and_gradient(summand.total, [layout.position])[1], known)
         if not (finite := np.isfinite(gradient)).all():
@@ -77,25 +77,26 @@ def _explain_density(terms: list[Term], value_of: Evaluate) -> tuple[str, Variab
     index = first_failure(np.isfinite(density))
     message = f"The log density of {source.name!r} is {density[index]}{place(index)}"
     if isinstance(source, Variable):
-        reason = next(_invalid_arguments(source.distribution, value_of), None)
+        reason = next(invalid_arguments(source.distribution, value_of), None)
         value = shown(value_of(source.node)[index])
         message += f": {reason or f'its value is {value}, with {_listing(source, value_of, index)}'}"
     return f"{message}.", source
 
 
-def _invalid_arguments(distribution: Distribution, value_of: Evaluate) -> Iterator[str]:
-    family = type(distribution).__name__
-    for name, argument in distribution.values.items():
-        constraint = distribution.arguments[name]
-        if not isinstance(constraint, Constraint):
-            for component in argument if isinstance(argument, list) else [argument]:
-                yield from _invalid_arguments(component, value_of)
-        elif not (valid := value_of(constraint.check(argument.node))).all():
-            bad, index = offender(value_of(argument.node), valid, constraint.event_rank)
-            yield f"{family}'s {name} must be {constraint}, but it is {shown(bad)}{place(index)}"
-    for wording, condition in distribution._conditions().items():
-        if not (valid := value_of(to_node(condition))).all():
-            yield f"{family} needs {wording}, which fails{place(first_failure(valid))}"
+def _failed_factorisation(nodes: Iterable[Node], value_of: Evaluate) -> str:
+    """Its factor is NaN, which is all that the arguments made from it can show."""
+    for node in graph.topological_order(nodes):
+        if node.op is CHOLESKY and np.isnan(factor := value_of(node)).any():
+            index = first_failure(~np.isnan(factor).any(axis=(-2, -1)))
+            matrix = value_of(node.args[0])[index]
+            if np.isfinite(matrix).all():
+                values = np.linalg.eigvalsh(matrix)
+                return (
+                    f" A Cholesky factorisation of shape {node.shape} fails{place(index)}, since the matrix is "
+                    f"not positive definite: its eigenvalues run from {values[0]:.3g} to {values[-1]:.3g}. If "
+                    "that is from rounding, add a small number to its diagonal."
+                )
+    return ""
 
 
 def _listing(variable: Variable, value_of: Evaluate, index: tuple[int, ...] | None = None) -> str:

@@ -8,8 +8,9 @@ import numpy as np
 
 from pyxmc import graph
 from pyxmc.graph import Node
-from pyxmc.modelling.blame import blame
+from pyxmc.modelling.blame import blame, warn
 from pyxmc.modelling.evaluation import in_chunks
+from pyxmc.modelling.faults import fault_at_draws
 from pyxmc.modelling.layout import Layout
 from pyxmc.modelling.missing import Unknown
 
@@ -49,7 +50,11 @@ def _impute(
     arguments = distribution.symbolic_arguments()
     outputs = [layout.of_position(layout.factors.resolve(node)) for node in arguments]
     draws = np.empty((count, *part.node.shape), np.int64 if part.support.discrete else np.float64)
+    fault = None
     for rows, results in in_chunks(outputs, values, count):
         given = distribution.at_draws(dict(zip(arguments, results, strict=True)), rows.stop - rows.start)
+        fault = fault or fault_at_draws(given, np.arange(rows.start, rows.stop))
         draws[rows] = given.draw_batch(rng, given.batch_shape)
+    if fault:  # an error would lose the fit, whose other variables do not depend on these
+        warn(f"Some draws of {part.name!r} mean nothing, since {fault}.")
     return draws

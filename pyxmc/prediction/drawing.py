@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
@@ -10,13 +10,12 @@ import numpy as np
 
 from pyxmc import graph
 from pyxmc.distributions import Bernoulli
-from pyxmc.distributions.arguments import first_failure, holds, offender, place, shown
+from pyxmc.distributions.arguments import first_failure, place
 from pyxmc.distributions.base import Distribution
-from pyxmc.distributions.constraints import Constraint
 from pyxmc.distributions.narrowing import bounds_of
 from pyxmc.errors import SamplingError
 from pyxmc.graph import Node
-from pyxmc.math.tensor import to_node
+from pyxmc.modelling.faults import fault_at_draws
 from pyxmc.modelling.predictors import check_inputs
 from pyxmc.modelling.variables import Variable
 from pyxmc.prediction.constrained import Constrained
@@ -51,9 +50,11 @@ class Drawer:
         self._check_predictors(tile)
         given = self.variable.distribution.at_draws(tile.values, len(tile.rows))
         valid = self._valid.constant or tile.values[self._valid].all()
-        if not valid or any(np.isnan(tile.values[node].max(initial=0.0)) for node in self._arguments):
-            fault = next(_faults(given, tile.rows), "its arguments are not valid at some draws")
-            raise SamplingError(f"It cannot be drawn, since {fault}.")
+        # The quick check that was compiled lets NaN and infinity by, and some arguments may be infinite.
+        plain = valid and all(np.isfinite(tile.values[node]).all() for node in self._arguments)
+        fault = None if plain else fault_at_draws(given, tile.rows)
+        if fault or not valid:
+            raise SamplingError(f"It cannot be drawn, since {fault or 'its arguments are not valid'}.")
         return given
 
     def draw(self, tile: Tile) -> np.ndarray:
@@ -77,20 +78,3 @@ class Drawer:
         if tile.number == 0:
             first = {node: tile.first(node) for node in graph.placeholders(self._arguments)}
             check_inputs(self._arguments, graph.literal(0.0), first, self._named)
-
-
-def _faults(given: Distribution, rows: np.ndarray) -> Iterator[str]:
-    """Which arguments are invalid, and at which draw."""
-    family = type(given).__name__
-    for name, part, rank in given._parts():
-        if isinstance(part, Distribution):
-            yield from _faults(part, rows)
-        elif isinstance(constraint := given.arguments[name], Constraint):
-            values, passed = graph.evaluate([part.node, constraint.check(part.node)])
-            if not passed.all():
-                bad, index = offender(values, passed, rank)
-                where = f"{place(index[1:])} at draw {rows[index[0]]}"
-                yield f"{family}'s {name} must be {constraint}, but it is {shown(bad)}{where}"
-    for wording, condition in given._conditions().items():
-        if not holds(to_node(condition)):
-            yield f"{family} needs {wording}, which fails at some draws"

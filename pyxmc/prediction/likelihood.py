@@ -17,7 +17,9 @@ from pyxmc.graph import Node, ops
 from pyxmc.math.tensor import Tensor, to_node
 from pyxmc.modelling.blame import blame
 from pyxmc.modelling.dependence import NONE, owners
+from pyxmc.modelling.evaluation import at_draws
 from pyxmc.modelling.factors import Factors, Term, factorise
+from pyxmc.modelling.faults import fault_at_draws
 from pyxmc.modelling.joint import label_gaps
 from pyxmc.modelling.marginal import Marginal, enumerate_terms, marginalise
 from pyxmc.modelling.missing import Unknown
@@ -63,9 +65,9 @@ def plan_likelihood(
                 entries, dims = by_row(trace, variable, density, seen, coords)
             else:
                 entries, dims = by_group(trace, variable, density, seen, groups, coords)
-        inputs = [factors.resolve(node) for node in variable.distribution.symbolic_arguments()]
+        inputs = {node: factors.resolve(node) for node in variable.distribution.symbolic_arguments()}
         checked = graph.placeholder_like(entries)
-        check = partial(_checked, entries, inputs, factors.terms[name].node, named)
+        check = partial(_checked, variable, entries, inputs, factors.terms[name].node, named)
         makers[checked] = partial(Step, name, variable.line, checked, check, [entries])
         outputs[name] = Output(checked, dims)
     steps = needed_steps((output.node for output in outputs.values()), makers)
@@ -155,12 +157,29 @@ def _imputed(trace: Trace, fitted: Fitted, part: Unknown) -> Step:
 
 
 def _checked(
-    entries: Node, inputs: list[Node], term: Node, named: Mapping[str, Any], tile: Tile
+    variable: Variable,
+    entries: Node,
+    inputs: dict[Node, Node],
+    term: Node,
+    named: Mapping[str, Any],
+    tile: Tile,
 ) -> np.ndarray:
-    values = tile.values[entries]
+    """`inputs` has each symbolic argument as a function of the unknowns."""
+    values, arguments = tile.values[entries], list(inputs.values())
+    finite = np.isfinite(values).all()
+    if tile.number and finite:
+        return values
+    unknowns = graph.placeholders([term, *arguments])
+    is_known = all(node in tile.values for node in unknowns)  # else some are summed out
     if tile.number == 0:
-        first = {node: tile.first(node) for node in graph.placeholders([term, *inputs])}
-        check_inputs(inputs, term, first, named)
+        check_inputs(arguments, term, {node: tile.first(node) for node in unknowns}, named, is_known)
+    if is_known and not finite:
+        # An invalid argument gives -inf too, which would pass for an observation that is impossible.
+        count = len(tile.rows)
+        found = at_draws(arguments, {node: tile.values[node] for node in unknowns}, count)
+        given = variable.distribution.at_draws(dict(zip(inputs, found, strict=True)), count)
+        if fault := fault_at_draws(given, tile.rows):
+            raise SamplingError(f"It has no likelihood, since {fault}.")
     if np.isnan(values).any():
         index = first_failure(~np.isnan(values))
         raise SamplingError(f"Its log likelihood is NaN{place(index[1:])} at draw {tile.rows[index[0]]}.")

@@ -9,8 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from pyxmc.backends import Backend
-from pyxmc.errors import ModelError
+from pyxmc.errors import ModelError, SamplingError
 from pyxmc.graph import Node, Shape
+from pyxmc.host_memory import describe_bytes, machine_bytes
 from pyxmc.modelling.dimensions import DimNames
 from pyxmc.prediction.costs import choose_backend
 from pyxmc.prediction.tiles import Program, Step, tile_size
@@ -47,12 +48,23 @@ class Plan:
     def run(self, leading: Shape, backend: Backend, seed: int) -> dict[str, Labelled]:
         """Each output, for these numbers of chains and draws."""
         count, outputs = math.prod(leading), self.outputs.values()
+        self._require_room(count)
         arrays = [np.empty((count, *o.node.shape), np.int64 if o.whole else np.float64) for o in outputs]
         Program(self.steps, [o.node for o in outputs], count, self.largest).run(arrays, backend, seed)
         return {
             name: Labelled(array.reshape(leading + output.node.shape), output.dims)
             for (name, output), array in zip(self.outputs.items(), arrays, strict=True)
         }
+
+    def _require_room(self, count: int) -> None:
+        sizes = {name: 8 * count * output.node.size for name, output in self.outputs.items()}
+        if (size := sum(sizes.values())) > machine_bytes():
+            name = max(sizes, key=sizes.__getitem__)
+            raise SamplingError(
+                f"The result would take {describe_bytes(size)}, but this machine has "
+                f"{describe_bytes(machine_bytes())}. The most is for {name!r}, with {count:,} draws of shape "
+                f"{self.outputs[name].node.shape}. Keep fewer variables with var_names, or use fewer draws."
+            )
 
 
 def chosen_names(

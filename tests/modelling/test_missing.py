@@ -139,3 +139,10 @@ def test_a_gap_in_a_discrete_hidden_markov_series_is_refused_with_a_way_round(de
         px.HiddenMarkov("y", [0.5, 0.5], np.full((2, 2), 0.5), emissions, observed=[1, np.nan, 3])
     with pytest.raises(px.ModelError, match="density skips them"):
         density_at(model, rates=[1, 2])
+
+
+def test_imputing_from_an_invalid_argument_warns():
+    with px.Model() as model:
+        px.Bernoulli("y", logit_p=px.math.log(px.Normal("b") + np.array([5, 0])), observed=[1, np.nan])
+    with pytest.warns(px.PyxmcWarning, match=r"'y_unobserved' mean nothing.*logit_p.*nan.* at draw 1"):
+        joint_density(model).posterior_draws([[1.0], [-1.0]], seed=1)

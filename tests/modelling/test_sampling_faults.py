@@ -79,6 +79,12 @@ def test_vague_and_heavy_tailed_priors_are_not_called_improper_wherever_the_chai
             lambda: px.Normal("y", px.Normal("a", shape=3)[px.DiscreteUniform("k", 1, 3)], observed=1),
             "'y'.*index 3.*0-based",
         ),
+        (
+            lambda: px.Normal(
+                "y", px.math.cholesky(px.HalfNormal("s") * (2 - np.eye(2)))[1], observed=[0, 0]
+            ),
+            "'y'.*Cholesky factorisation.*not positive definite: its eigenvalues run from -",
+        ),
     ],
 )
 def test_no_starting_point_names_the_term_the_fault_and_the_line(declare, message):

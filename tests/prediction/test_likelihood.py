@@ -140,3 +140,13 @@ def test_an_outcome_needs_its_data():
         px.Normal("y", px.Normal("mu"), observed=None)
     with pytest.raises(px.DataError, match=r"'y'.*observed=None"):
         entries(model, fit_of(normal(Y), mu=MU))
+
+
+def test_an_invalid_argument_is_named_and_an_impossible_row_is_not_an_error():
+    with px.Model() as model:
+        px.Normal("y", 0, px.Normal("mu"), observed=Y)
+    with pytest.raises(px.SamplingError, match=r"'y'.*sigma must be .* -0\.5.* at draw 0"):
+        entries(model)
+    with px.Model() as model:
+        px.Uniform("y", -1, px.Normal("mu"), observed=[0.5])
+    np.testing.assert_allclose(flat(entries(model))[:, 0], [-np.inf, -np.inf, -np.log(2)])

@@ -109,11 +109,27 @@ def test_a_constraint_that_cannot_be_drawn_says_why(declare, message):
         (lambda s: px.Bernoulli("x", logit_p=px.math.log(s)), "nan"),
         (lambda s: px.Truncated("x", px.Gamma.dist(s, 1), upper=3), "Gamma's alpha"),
         (lambda s: px.Uniform("x", s, 0), "Uniform needs"),
+        (lambda s: px.Beta("x", np.exp(1e4 * abs(s)), 1), r"alpha must be .* but it is inf at draw \d"),
+        (lambda s: px.Normal("x", s + np.array([0, -np.inf])), "mu must be .* but it is -inf in row 1"),
+        (lambda s: px.Categorical("x", logit_p=s + np.full(3, -np.inf)), "Categorical needs"),
     ],
 )
 def test_invalid_arguments_are_named_and_never_drawn_from(declare, message):
     with pytest.raises(px.SamplingError, match=f"'x'.*{message}"):
         prior_of(lambda: declare(px.Normal("s")), draws=50)
+
+
+def test_arguments_that_may_be_infinite_are_drawn_from():
+    with px.Model() as model:
+        px.Categorical("kind", logit_p=px.Normal("s") + np.array([-np.inf, 0, -np.inf]))
+        px.Poisson("count", log_mu=px.Normal("t") + np.array([-np.inf]))
+    prior = px.sample_prior(model, 20, seed=1).prior
+    assert (prior["kind"] == 1).all() and (prior["count"] == 0).all()
+
+
+def test_a_result_that_would_not_fit_is_refused_before_any_draw():
+    with pytest.raises(px.SamplingError, match=r"800\.00 TB.*'x'.*var_names"):
+        prior_of(lambda: px.Normal("x", shape=10**7), draws=10**7)
 
 
 def test_draws_depend_on_the_seed_but_not_on_threads_or_on_what_else_is_drawn(monkeypatch):
