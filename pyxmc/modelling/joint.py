@@ -18,7 +18,7 @@ from pyxmc.modelling.centring import Centring, find_centring
 from pyxmc.modelling.coordinates import membership, reject_unknown_names, require_inside
 from pyxmc.modelling.definition import Model, require_model
 from pyxmc.modelling.dimensions import DimNames
-from pyxmc.modelling.evaluation import at_draws, evaluate_at
+from pyxmc.modelling.evaluation import at_draws
 from pyxmc.modelling.explanation import explain
 from pyxmc.modelling.layout import Layout, lay_out
 from pyxmc.modelling.missing import Unknown
@@ -26,7 +26,7 @@ from pyxmc.modelling.positions import position_checksums, require_column_order
 from pyxmc.modelling.predictors import check_predictors
 from pyxmc.modelling.recovery import recover
 from pyxmc.modelling.rewrites import shorten_likelihoods
-from pyxmc.modelling.start import Start, find_start
+from pyxmc.modelling.start import find_start
 from pyxmc.modelling.trace import Trace, unobserved_name
 
 
@@ -167,7 +167,7 @@ def _build(model: Model, rewrites: bool) -> JointDensity:
     start = find_start(factors, layout.parameters, layout.marginals, {})
     start.centre.flags.writeable = start.jitter.flags.writeable = False
     constants = {name: item.values for name, item in trace.constants.items()}
-    check_predictors(factors, _near(layout, start), {**constants, **model.arguments})
+    check_predictors(layout, start, {**constants, **model.arguments})
     totals, applied = shorten_likelihoods(layout) if rewrites else ([s.total for s in layout.summands], ())
 
     dims = {name: item.dims for name, item in trace.constants.items()}
@@ -208,16 +208,6 @@ def observed_data(trace: Trace) -> dict[str, np.ndarray]:
         for name, variable in trace.variables.items()
         if (values := variable.observed) is not None
     }
-
-
-def _near(layout: Layout, start: Start) -> dict[Node, np.ndarray]:
-    """The unknowns beside the start, where a coefficient is often 0 and would hide its predictor."""
-    values = dict(start.values)
-    for parameter in layout.parameters:
-        point = start.centre[parameter.span] + 0.1 * start.jitter[parameter.span]
-        values[parameter.free] = point.reshape(parameter.free.shape)
-        (values[parameter.unknown.node],) = evaluate_at([parameter.value], values)
-    return values
 
 
 def label_gaps(part: Unknown, coords: dict[str, np.ndarray]) -> DimNames:

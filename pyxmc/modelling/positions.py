@@ -93,7 +93,8 @@ def require_column_order(trace: Trace) -> None:
 
 def _computed(trace: Trace) -> list[Node]:
     arguments = [node for each in trace.variables.values() for node in each.distribution.symbolic_arguments()]
-    return graph.topological_order([*arguments, *(each.node for each in trace.deterministics.values())])
+    quantities = (trace.deterministics | trace.potentials).values()
+    return graph.topological_order([*arguments, *(each.node for each in quantities)])
 
 
 def _indexed_by_codes(trace: Trace) -> Iterator[tuple[Along, np.ndarray]]:

@@ -6,6 +6,7 @@ suspect array is blamed only if putting finite numbers in its place changes some
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -22,27 +23,60 @@ from pyxmc.modelling.blame import blame
 from pyxmc.modelling.evaluation import evaluate_at
 from pyxmc.modelling.factors import Factors
 from pyxmc.modelling.indices import bad_index, unchecked_reads
+from pyxmc.modelling.layout import Layout
+from pyxmc.modelling.start import Start, place_parameter
 from pyxmc.modelling.variables import Variable
 
+_BESIDE = 0.1
 _PRODUCTS = (ops.multiply, CONTRACT)
 _COMPARISONS = (ops.less, ops.less_equal, ops.equal)
 
 
-def check_predictors(factors: Factors, values: Mapping[Node, np.ndarray], named: Mapping[str, Any]) -> None:
-    """Raise DataError for a predictor that spoils a term at these values of the unknowns."""
+def check_predictors(layout: Layout, start: Start, named: Mapping[str, Any]) -> None:
+    """Raise DataError for a predictor that spoils a term."""
+    factors = layout.factors
     order = graph.topological_order(
         [term.node for term in factors.terms.values()] + _arguments_of_postponed(factors)
     )
     if not _suspects(order) and not _reads_by_data(order):
         return
+    # Beside the start, where a coefficient is often 0 and would hide its predictor.
+    values = _unknowns_at(layout, start, start.centre + _BESIDE * start.jitter)
+    either_side = [_unknowns_at(layout, start, np.full(start.centre.shape, x)) for x in (_BESIDE, -_BESIDE)]
+    discrete = {unknown.node for unknown in factors.discrete}
     for term in factors.terms.values():
         source = term.source
         inputs = source.distribution.symbolic_arguments() if isinstance(source, Variable) else [source.node]
+        # A Potential may rule a point out, and so may any term rule out some values of a discrete unknown.
+        must_be_finite = isinstance(source, Variable) and discrete.isdisjoint(graph.placeholders([term.node]))
         with blame(source.name, source.line):
-            resolved = [factors.resolve(node) for node in inputs]
-            check_inputs(resolved, term.node, values, named, isinstance(source, Variable))
+            check_inputs([factors.resolve(node) for node in inputs], term.node, values, named, must_be_finite)
             if np.isnan(evaluate_at([term.node], values)[0]).any():
                 _check_whole_term(term.node, values, named)
+            _check_signs(term.node, either_side, named)
+
+
+def _unknowns_at(layout: Layout, start: Start, position: np.ndarray) -> dict[Node, np.ndarray]:
+    values = dict(start.values)
+    for parameter in layout.parameters:
+        place_parameter(parameter, position[parameter.span].reshape(parameter.free.shape), values)
+    return values
+
+
+def _check_signs(term: Node, points: list[dict[Node, np.ndarray]], named: Mapping[str, Any]) -> None:
+    """Under a link, `b * (x - m)` with an infinite x is harmless for one sign of b, and rules the other out."""
+    order = graph.topological_order([term])
+    if not (suspects := [node for node in _suspects(order) if np.isinf(_array(node)).any()]):
+        return
+    moved = graph.dependents(order, suspects)
+    products = [node for node in order if node.op in (*_PRODUCTS, ops.divide) and node in moved]
+    here, there = (evaluate_at(products, point) for point in points)
+    if not any((np.isinf(a) & (a == -b)).any() for a, b in zip(here, there, strict=True)):
+        return
+    for point, suspect in itertools.product(points, suspects):
+        actual, mended = (evaluate_at([term], point | change)[0] for change in ({}, _mended([suspect])))
+        if np.isfinite(mended).all() and not np.isfinite(actual).all():
+            raise DataError(_message(_array(suspect), named))
 
 
 def _check_whole_term(term: Node, values: Mapping[Node, np.ndarray], named: Mapping[str, Any]) -> None:
@@ -71,7 +105,7 @@ def check_inputs(
     guards = [node for node in order if node.constant and _is_guard(node)]
     values = {**values, **dict(zip(guards, evaluate_at(guards, {}), strict=True))}
     # With the other suspects mended, so that two that spoil the same row cannot hide each other.
-    mended = {node: np.nan_to_num(_array(node), nan=0.5, posinf=0.5, neginf=0.5) for node in suspects}
+    mended = _mended(suspects)
     outputs = [*inputs, density]
     clean = evaluate_at(outputs, {**values, **mended})
     for suspect in suspects:
@@ -92,6 +126,10 @@ def _arguments_of_postponed(factors: Factors) -> list[Node]:
 
 def _array(node: Node) -> np.ndarray:
     return node.attrs["payload"].array
+
+
+def _mended(suspects: list[Node]) -> dict[Node, np.ndarray]:
+    return {node: np.nan_to_num(_array(node), nan=0.5, posinf=0.5, neginf=0.5) for node in suspects}
 
 
 def _reads_by_data(order: list[Node]) -> list[Node]:

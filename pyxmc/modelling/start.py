@@ -53,11 +53,11 @@ def find_start(
                 free, spread = _typical_point(parameter, factors, known)
             jitter[parameter.span] = spread.ravel()
         centre[parameter.span] = free.ravel()
-        _place(parameter, free, known)
+        place_parameter(parameter, free, known)
     return Start(centre, jitter, known)
 
 
-def _place(parameter: Parameter, free: np.ndarray, known: dict[Node, np.ndarray]) -> None:
+def place_parameter(parameter: Parameter, free: np.ndarray, known: dict[Node, np.ndarray]) -> None:
     known[parameter.free] = np.asarray(free)
     (known[parameter.unknown.node],) = evaluate_at([parameter.value], known)
 
@@ -93,7 +93,7 @@ def _typical_point(
 
     def log_prior(point: np.ndarray) -> np.ndarray:
         """For each event, with axes of length 1 that let it broadcast against the point."""
-        _place(parameter, point, known)
+        place_parameter(parameter, point, known)
         parts = evaluate_at([density, parameter.log_jacobian], known)
         events = sum(part.sum(axis=tuple(range(rank, part.ndim))) for part in parts)
         return np.reshape(events, np.shape(events) + (1,) * (point.ndim - rank))

@@ -23,6 +23,7 @@ from pyxmc.modelling.blame import blame, users_line, warn
 from pyxmc.modelling.dimensions import Dimensions, DimNames, as_dim_names
 from pyxmc.modelling.labels import RowIndexes
 from pyxmc.modelling.observations import as_observations, check_support, density_of_observed
+from pyxmc.modelling.pairing import require_no_stray_pairs
 from pyxmc.modelling.variables import Constant, Quantity, Variable
 
 _RESERVED = ("chain", "draw")
@@ -120,11 +121,12 @@ class Trace:
         return Tensor(quantity.node)
 
     def add_potential(self, name: str, logp: Value) -> Tensor:
-        if (node := to_node(logp)).dtype is graph.BOOL:
-            with blame(name):
+        with blame(name):
+            if (node := to_node(logp)).dtype is graph.BOOL:
                 raise ModelError(
                     "A Potential is a log density, not a condition. Use where(condition, 0, -inf)."
                 )
+            require_no_stray_pairs(node)
         self.potentials[name] = self._quantity(name, Tensor(node), None, False)
         return Tensor(node)
 

@@ -13,6 +13,7 @@ IN_ORDER = pd.Series([1.0, 2.0, 3.0], name="y")
 WITH_NAN = np.array([0.5, np.nan, 2.0])
 WITH_INFINITY = np.array([0.5, 1.0, np.inf])
 ONES = np.ones(3)
+COLUMN = np.arange(3.0)[:, None]
 GRID = xr.DataArray(np.eye(2), {"u": [1, 2], "v": [3, 4]})
 TABLE = pd.DataFrame(np.eye(2), columns=["u", "v"])
 
@@ -43,6 +44,9 @@ BAD_MODELS = {
     r"'x'.*Give shape=": lambda b: px.Flat("x", constraint=px.constraints.ordered),
     r"'x'.*bound has shape \(3,\)": lambda b: px.Flat("x", constraint=px.constraints.less_than(ONES)),
     r"'x'.*point masses": lambda b: px.Censored("x", px.Normal.dist(), upper=1),
+    r"'p'.*\(3, 1\) against \(3,\)": lambda b: px.Potential("p", px.Normal.dist(b * COLUMN).logp(ONES)),
+    r"'p'.*\(3, 3\) pairs": lambda b: px.Potential("p", -0.5 * ((COLUMN - b * ONES) ** 2).sum() / b),
+    r"'p'.*x\[None, :\]": lambda b: px.Potential("p", px.Poisson.dist(log_mu=b + COLUMN).logp(ONES).mean()),
     r"`if`": lambda b: 1 if b > 0 else 0,
 }
 
@@ -63,6 +67,12 @@ BAD_DATA = {
         "y", px.math.expit(b * px.data("x", WITH_INFINITY)), observed=ONES
     ),
     r"'y'.*is inf in row 2\.": lambda b: px.Normal("y", b + WITH_INFINITY, observed=ONES),
+    r"'y'.*inf in row 2\. Drop": lambda b: px.Bernoulli("y", logit_p=b * (WITH_INFINITY - b), observed=ONES),
+    r"'y': A predictor is inf": lambda b: px.Bernoulli("y", logit_p=WITH_INFINITY / b, observed=ONES),
+    r"'y'.*inf in row 2\. D": lambda b: px.Poisson("y", log_mu=b - WITH_INFINITY, observed=ONES),
+    r"'c'.*columns that multiply it": lambda b: px.Potential(
+        "p", TABLE[["v", "u"]] @ px.Normal("c", dims="g")
+    ),
     r"'y'.*nan in row 1, column 0": lambda b: px.Normal("y", WITH_NAN[:, None] @ b[None], observed=ONES),
     r"'y'.*is nan in row 1\.": lambda b: px.Normal("y", px.math.where(b < WITH_NAN, 1, 0), observed=ONES),
     r"'p'.*nan in row 1": lambda b: px.Potential("p", b * WITH_NAN + 2 * b * (WITH_NAN + 1)),
@@ -140,7 +150,35 @@ def test_nan_and_infinity_that_do_no_harm_are_allowed(density_at):
         px.Normal("passed_over", (b * WITH_NAN)[np.array([0, 2])], observed=ONES[:2])
         px.Truncated("bounded", px.Normal.dist(b), upper=np.exp(b) + WITH_INFINITY, observed=ONES)
         px.Poisson("no_exposure", np.exp(b - WITH_INFINITY), observed=[1, 1, 0])
+        px.Bernoulli("positive_slope", logit_p=np.exp(b) * (WITH_INFINITY - b), observed=ONES)
+        cuts = px.math.concatenate([[-np.inf], [0.0, 1.0], [np.inf]])
+        px.Potential("open_ends", px.math.log(px.math.diff(px.math.expit(b * (cuts - b)))))
     assert np.isfinite(density_at(model, b=0.3))
+
+
+def test_infinity_may_rule_out_values_of_a_discrete_variable(density_at):
+    with px.Model() as model:
+        z = px.Categorical("z", logit_p=px.Normal("b") + np.array([0, -np.inf, 0]))
+        px.Poisson("y", log_mu=px.math.take(np.array([0, -np.inf, 0]), z), observed=1)
+    assert density_at(model, b=0.0) == pytest.approx(px.Normal.dist().logp(0) - 1)
+
+
+@pytest.mark.parametrize(
+    "terms",
+    [
+        lambda x, y: -((x[:, None] - x) ** 2),
+        lambda x, y: -((x[:, None] - y[None, :]) ** 2) * y + x[:, None] * y,
+        lambda x, y: px.LogNormal.dist(x[:, None], np.exp(y)[:, None]).logp(np.exp(x)),
+        lambda x, y: px.math.logsumexp(px.Normal.dist(x).logp(y[:, None]), axis=1),
+        lambda x, y: x[:, None] * y[:2],
+        lambda x, y: px.Bernoulli.dist(logit_p=x[:, None] + y).logp(np.eye(3)),
+    ],
+)
+def test_a_potential_may_sum_over_pairs_on_purpose(terms, density_at):
+    x, y = np.array([0.2, -1.0, 0.7]), np.array([1.5, 0.1, -0.4])
+    with px.Model() as model:
+        px.Potential("p", terms(px.Flat("x", shape=3), px.Flat("y", shape=3)))
+    assert density_at(model, x=x, y=y) == pytest.approx(terms(x, y).sum())
 
 
 def test_empty_observations_warn():
