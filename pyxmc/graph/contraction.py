@@ -37,7 +37,10 @@ def contract(a: Node, b: Node, subscripts: Sequence[Sequence[int]], zero_wins: b
     if all(length == 1 for label, length in lengths.items() if label not in out):
         return as_sum_of_products(a, b, canonical, zero_wins)
     return factored(
-        lambda x, y: make(CONTRACT, (x, y), shape, FLOAT, subscripts=canonical, zero_wins=zero_wins), a, b
+        lambda x, y: make(CONTRACT, (x, y), shape, FLOAT, subscripts=canonical, zero_wins=zero_wins),
+        a,
+        b,
+        multiplies=not zero_wins,
     )
 
 

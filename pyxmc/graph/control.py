@@ -13,7 +13,7 @@ from pyxmc.graph.function import Function, close_over
 from pyxmc.graph.interpreter import interpreter_of
 from pyxmc.graph.leaves import as_array, placeholder_like
 from pyxmc.graph.node import BOOL, FLOAT, TUPLE, DType, Node, Op, Shape, intern, make
-from pyxmc.graph.structure import full
+from pyxmc.graph.structure import zeros
 
 type Types = tuple[tuple[Shape, DType], ...]
 # (primals, tangents) -> (outputs, their tangents). A tangent known to be zero is None.
@@ -37,7 +37,7 @@ def _tuple_op(name: str, evaluate: Callable[..., Any]) -> Op:
 def result(source: Node, position: int) -> Node:
     shape, dtype = source.attrs["types"][position]
     if 0 in shape:
-        return full(shape, False if dtype is BOOL else 0.0)
+        return zeros(shape, dtype)
     return make(RESULT, (source,), shape, dtype, position=position)
 
 
@@ -48,7 +48,10 @@ def results(source: Node) -> list[Node]:
 def require_same_carry(before: Sequence[Node], after: Sequence[Node]) -> None:
     if types_of(before) != types_of(after):
         old, new = ([f"{node.dtype.value}{node.shape}" for node in nodes] for nodes in (before, after))
-        raise ModelError(f"A loop's carry must keep its shapes and types, but {old} became {new}.")
+        raise ModelError(
+            f"A loop's carry must keep its shapes and types, but {old} became {new}. "
+            "Start it with the shapes that a step gives, and as numbers if those are not booleans."
+        )
 
 
 def while_loop(

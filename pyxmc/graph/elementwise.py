@@ -10,7 +10,7 @@ import numpy as np
 
 from pyxmc.graph.leaves import LITERAL, as_node, literal
 from pyxmc.graph.node import BOOL, FLOAT, DType, Node, Op, Operand, Shape, make
-from pyxmc.graph.structure import BROADCAST, broadcast, broadcast_shapes, full
+from pyxmc.graph.structure import BROADCAST, broadcast, broadcast_shapes, zeros
 
 
 class Elementwise(Op):
@@ -80,7 +80,7 @@ class Elementwise(Op):
     def _broadcasting(self, nodes: tuple[Node, ...]) -> Node:
         shape = broadcast_shapes(*[node.shape for node in nodes])
         if 0 in shape:
-            return full(shape, False if self.gives is BOOL else 0.0)
+            return zeros(shape, self.gives)
         # Broadcasts float outwards, so that work on a scalar is done once and not once a row.
         args = tuple([node.args[0] if node.op is BROADCAST else node for node in nodes])
         return broadcast(self._simplified(args, shape) if args == nodes else self(*args), shape)

@@ -9,7 +9,7 @@ from typing import Any
 
 from pyxmc.graph.leaves import DATA, PLACEHOLDER, placeholder_like
 from pyxmc.graph.node import TUPLE, Node
-from pyxmc.graph.structure import BROADCAST
+from pyxmc.graph.structure import unbroadcast
 
 
 def topological_order(outputs: Iterable[Node], known: Container[Node] = ()) -> list[Node]:
@@ -108,7 +108,7 @@ def close_over(inputs: Sequence[Node], outputs: Sequence[Node]) -> tuple[Functio
     outside = dependents(order, [node for node in order if node.op in (DATA, PLACEHOLDER)]) - varying
     captured: dict[Node, Node] = {}
     for used in [*(arg for node in order if node in varying for arg in node.args), *outputs]:
-        node = used.args[0] if used.op is BROADCAST else used
+        node = unbroadcast(used)
         if node in outside and node not in captured and node.dtype is not TUPLE:
             captured[node] = placeholder_like(node)
     return Function((*inputs, *captured.values()), tuple(substitute(outputs, captured))), list(captured)

@@ -29,14 +29,17 @@ def is_valid_index(index: Node, length: int) -> Node:
 
 
 def take(x: Node, index: Node) -> Node:
-    """`x[index]` along the first axis. An index that is not a whole number in range reads NaN."""
+    """`x[index]` along the first axis. An index that is not a whole number in range reads NaN.
+
+    Booleans have no NaN, so at a symbolic index they are read as numbers.
+    """
     if x.dtype is BOOL:
-        return cast(take(cast(x, FLOAT), index), BOOL)
+        return cast(take(cast(x, FLOAT), index), BOOL if index.constant else FLOAT)
     index = cast(index, FLOAT)
     shape = index.shape + x.shape[1:]
     if 0 in shape or x.shape[0] == 0:
         return full(shape, np.nan)
-    if index.op is LITERAL and (value := index.attrs["value"]) % 1 == 0 and 0 <= value < x.shape[0]:
+    if index.op is LITERAL and valid_index_mask(value := index.attrs["value"], x.shape[0]):
         return index_axis(x, 0, int(value))
     return make(TAKE, (x, index), shape, FLOAT, in_range=_in_range(index, x.shape[0]))
 
@@ -53,7 +56,7 @@ def scatter_add(updates: Node, index: Node, length: int) -> Node:
     return factored(
         lambda rest: make(SCATTER_ADD, (rest, index), shape, FLOAT, length=length, in_range=in_range),
         updates,
-        zero_wins=True,  # a row that gets no update is zero, whatever the factor
+        has_gaps=True,  # the rows that get no update
     )
 
 

@@ -97,7 +97,10 @@ def as_array(values: Any) -> np.ndarray:
             return array if array.dtype == bool else array.astype(np.float64, copy=False)
         if array.dtype.kind == "O" and values is not None and not any(isinstance(x, str) for x in array.flat):
             cells = [np.nan if x is None or type(x).__name__ == "NAType" else x for x in array.flat]
-            return np.array(cells, object).reshape(array.shape).astype(np.float64)
+            is_mask = cells and all(
+                isinstance(x, _BOOLEANS) for x in cells
+            )  # as 0 and 1 they would be indices
+            return np.array(cells, object).reshape(array.shape).astype(bool if is_mask else np.float64)
     except (TypeError, ValueError) as error:
         raise DataError(f"Expected real numbers but got a {type(values).__name__}: {error}") from error
     shown = repr(values) if array.ndim == 0 else f"an array that starts with {array.flat[:3].tolist()}"
@@ -123,6 +126,11 @@ def as_node(value: Any) -> Node:
 
 def is_literal(node: Node, value: float | bool) -> bool:
     return node.op is LITERAL and bool(node.attrs["value"] == value)
+
+
+def is_ordinary_literal(node: Node) -> bool:
+    """Whether it is a literal other than zero, infinity and NaN."""
+    return node.op is LITERAL and 0 < abs(float(node.attrs["value"])) < np.inf
 
 
 def raise_unbound(name: str) -> None:

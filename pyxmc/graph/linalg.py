@@ -9,14 +9,14 @@ from pyxmc.graph.elementwise import cast
 from pyxmc.graph.node import FLOAT, Node, Op, make
 
 
-def _require_square(matrix: Node, what: str) -> None:
+def require_square(matrix: Node, what: str) -> None:
     if matrix.ndim < 2 or matrix.shape[-1] != matrix.shape[-2]:
         raise ModelError(f"{what} needs a square matrix but got shape {matrix.shape}.")
 
 
 def cholesky(matrix: Node) -> Node:
     """The lower factor, read from the lower triangle. It is all NaN if the matrix is not positive definite."""
-    _require_square(matrix, "A Cholesky factorisation")
+    require_square(matrix, "A Cholesky factorisation")
     matrix = cast(matrix, FLOAT)
     return make(CHOLESKY, (matrix,), matrix.shape, FLOAT) if matrix.size else matrix
 
@@ -26,7 +26,7 @@ def solve_lower(matrix: Node, right: Node, transposed: bool = False) -> Node:
 
     Both are matrices with the same leading axes. A zero on the diagonal gives infinities or NaN.
     """
-    _require_square(matrix, "A triangular solve")
+    require_square(matrix, "A triangular solve")
     if right.shape[:-1] != matrix.shape[:-1]:
         raise ModelError(f"A system of shape {matrix.shape} cannot be solved for shape {right.shape}.")
     args = (cast(matrix, FLOAT), cast(right, FLOAT))

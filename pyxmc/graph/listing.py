@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import cache
+from inspect import isfunction
 
 from pyxmc.graph.elementwise import Elementwise
 from pyxmc.graph.function import Function
@@ -41,7 +42,8 @@ def _listing(function: Function, indent: str, data: dict[Node, int]) -> str:
 @cache
 def _full_name(op: Elementwise) -> str:
     """An op defined outside the package is listed with its definition, which the version does not fix."""
-    if op.decompose is None or getattr(op.decompose, "__module__", "").startswith("pyxmc."):
+    # Only a function's module tells who defined the op: anyone may pass one of our ops as a decomposition.
+    if op.decompose is None or (isfunction(op.decompose) and op.decompose.__module__.startswith("pyxmc.")):
         return op.name
     inputs = tuple(placeholder((), dtype) for dtype in op.takes)
     return f"{op.name}[{listing(Function(inputs, (op.decompose(*inputs),)))}]"

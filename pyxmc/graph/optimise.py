@@ -8,10 +8,10 @@ from pyxmc.graph.control import inline_custom
 from pyxmc.graph.function import Function, dependents, rewrite, substitute, topological_order
 from pyxmc.graph.gather import ARANGE, SCATTER_ADD, TAKE
 from pyxmc.graph.interpreter import evaluate
-from pyxmc.graph.leaves import DATA, LITERAL, PLACEHOLDER, data, literal, raise_unbound
+from pyxmc.graph.leaves import DATA, LITERAL, PLACEHOLDER, data, is_ordinary_literal, literal, raise_unbound
 from pyxmc.graph.node import BOOL, TUPLE, Node
 from pyxmc.graph.reductions import SUM
-from pyxmc.graph.structure import BROADCAST, CONCATENATE, VIEWS, broadcast
+from pyxmc.graph.structure import CONCATENATE, VIEWS, broadcast, unbroadcast
 
 _POLYNOMIAL = {
     ops.add,
@@ -35,15 +35,15 @@ def optimise(function: Function) -> Function:
     outputs = list(function.outputs)
     if any(node.dtype is TUPLE for node in function.order):
         outputs = rewrite(outputs, inline_custom)
-    return Function(function.inputs, tuple(_relax_zero_wins(hoist(outputs))))
+    return Function(function.inputs, tuple(_relax_zero_wins(_hoist(outputs))))
 
 
-def hoist(outputs: list[Node]) -> list[Node]:
+def _hoist(outputs: list[Node]) -> list[Node]:
     """Compute, once and now, whatever depends on data alone."""
     order = topological_order(outputs)
     frontier: dict[Node, None] = {}
     for node in [*(arg for user in order if not user.constant for arg in user.args), *outputs]:
-        node = node.args[0] if node.op is BROADCAST else node
+        node = unbroadcast(node)
         if node.constant and node.op not in (LITERAL, ARANGE) and (node.op is not DATA or node.dtype is BOOL):
             frontier[node] = None
     replacements, selected = {}, dependents(order, filter(_leaves_gaps, order))
@@ -87,7 +87,7 @@ def _is_tame(node: Node, arguments_are: bool) -> bool:
         return node.attrs["payload"].finite and not node.attrs["payload"].masks
     if node.op is LITERAL:
         # Zeros pad the cotangent of a slice, and what lies outside a slice is as good as an untaken branch.
-        return 0 < abs(float(node.attrs["value"])) < float("inf")
+        return is_ordinary_literal(node)
     if node.op is TAKE:
         return arguments_are and node.attrs["in_range"]
     if isinstance(node.op, ops.Elementwise) and node.op.bounded:

@@ -11,7 +11,7 @@ from pyxmc.graph.function import close_over, dependents, substitute, topological
 from pyxmc.graph.leaves import placeholder, placeholder_like
 from pyxmc.graph.linalg import CHOLESKY, SOLVE_LOWER
 from pyxmc.graph.node import TUPLE, Node
-from pyxmc.graph.structure import VIEWS, broadcast, zeros_like
+from pyxmc.graph.structure import broadcast, viewed, zeros_like
 
 type Step = Callable[[Sequence[Node], Sequence[Node]], tuple[Sequence[Node], Sequence[Node]]]
 
@@ -75,9 +75,7 @@ def _independent_of_carry(outputs: list[Node], carry: list[Node], rows: list[Nod
     ]
     inside = dependents(order, [*carry, *pinned])
     hoisted: dict[Node, None] = {}
-    for node in [*(arg for user in order if user in inside for arg in user.args), *outputs]:
-        while node.op in VIEWS:
-            node = node.args[0]
+    for node in map(viewed, [*(arg for user in order if user in inside for arg in user.args), *outputs]):
         if node in per_step and node not in inside and node.args:
             hoisted[node] = None
     return list(hoisted)

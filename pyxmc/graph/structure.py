@@ -13,7 +13,7 @@ import numpy as np
 
 from pyxmc.errors import ModelError
 from pyxmc.graph.leaves import LITERAL, literal
-from pyxmc.graph.node import BOOL, Node, Op, Shape, make
+from pyxmc.graph.node import BOOL, DType, Node, Op, Shape, make
 
 _LARGEST_FILLED = 4096  # elements, up to which a copy is quicker than NumPy's view
 
@@ -37,13 +37,24 @@ def full(shape: Shape, value: float | bool) -> Node:
     return broadcast(literal(value), shape)
 
 
+def zeros(shape: Shape, dtype: DType) -> Node:
+    return full(shape, False if dtype is BOOL else 0.0)
+
+
 def zeros_like(x: Node) -> Node:
-    return full(x.shape, False if x.dtype is BOOL else 0.0)
+    return zeros(x.shape, x.dtype)
 
 
 def unbroadcast(x: Node) -> Node:
     """What `x` is a broadcast of, else `x`."""
     return x.args[0] if x.op is BROADCAST else x
+
+
+def viewed(x: Node) -> Node:
+    """The node whose elements `x` shows, through any number of views."""
+    while x.op in VIEWS:
+        x = x.args[0]
+    return x
 
 
 def broadcast(x: Node, shape: Shape) -> Node:
@@ -54,7 +65,7 @@ def broadcast(x: Node, shape: Shape) -> Node:
         raise ModelError(f"A value of shape {x.shape} cannot be broadcast to {shape}.")
     x = unbroadcast(x)
     if 0 in shape:
-        x = literal(False if x.dtype is BOOL else 0.0)
+        x = zeros((), x.dtype)
     elif x.size == 1:
         x = reshape(x, ())
     elif x.size == math.prod(shape):
@@ -71,7 +82,7 @@ def reshape(x: Node, shape: Shape) -> Node:
     if x.op is RESHAPE:
         return reshape(x.args[0], shape)
     if x.size == 0:
-        return full(shape, False if x.dtype is BOOL else 0.0)
+        return zeros(shape, x.dtype)
     if (source := unbroadcast(x)).op is LITERAL or (source is not x and source.size == 1):
         return broadcast(source, shape)
     return make(RESHAPE, (x,), shape, x.dtype, shape=shape)
@@ -115,7 +126,7 @@ def slice_axis(x: Node, axis: int, start: int, length: int, step: int = 1) -> No
     """The elements `start + step * i` for `i < length` along one axis. `step` may be negative."""
     shape = with_length(x.shape, axis, length)
     if 0 in shape:
-        return full(shape, False if x.dtype is BOOL else 0.0)
+        return zeros(shape, x.dtype)
     step = step if length > 1 else 1
     last = start + step * (length - 1)
     if not (0 <= start < x.shape[axis] and 0 <= last < x.shape[axis]):

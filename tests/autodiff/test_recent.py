@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 
 import pyxmc as px
-from pyxmc.api.density import logp_and_gradient
 from pyxmc.modelling import joint_density
 
 
@@ -20,7 +19,7 @@ def build(outcome=1.0, scale=2.0, slope=None, rows=3):
 
 
 def gradient_of(**options):
-    return logp_and_gradient(joint_density(build(**options), True))
+    return joint_density(build(**options), True).function
 
 
 def test_a_model_that_is_built_again_is_not_differentiated_again():

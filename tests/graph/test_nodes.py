@@ -4,6 +4,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import pyxmc as px
 from pyxmc import graph
+from pyxmc.autodiff import composite
 from pyxmc.graph import ops
 
 
@@ -35,6 +36,12 @@ def test_the_listing_ignores_data_values_but_not_literals():
 
     assert listed(np.ones(2)) == listed(np.zeros(2))
     assert listed(2.0) != listed(3.0)
+
+
+def test_the_listing_tells_apart_outside_ops_of_one_name():
+    x = graph.placeholder()
+    sine, cosine = (composite("wave", op.evaluate, op, None) for op in (ops.sin, ops.cos))
+    assert len({graph.listing(graph.Function((x,), (op(x),))) for op in (sine, cosine)}) == 2
 
 
 def test_optimise_does_the_work_on_data_and_refuses_strays():
