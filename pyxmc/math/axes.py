@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,23 @@ def whole_numbers(value: Any, what: str) -> tuple[int, ...]:
         return tuple(map(operator.index, value if several else [value]))
     except TypeError:
         raise ModelError(f"{what} must be made of plain integers, not {value!r}.") from None
+
+
+def nonnegative_integers(value: Any, what: str) -> tuple[int, ...]:
+    """`whole_numbers` that cannot be negative."""
+    numbers = whole_numbers(value, what)
+    if any(number < 0 for number in numbers):
+        raise ModelError(f"{what} cannot be negative, but got {min(numbers)}.")
+    return numbers
+
+
+@contextmanager
+def checked_by_numpy(function: str) -> Iterator[None]:
+    """For arguments that are handed on to NumPy: its complaint about them becomes ours."""
+    try:
+        yield
+    except (IndexError, ValueError) as error:
+        raise ModelError(f"The arguments of {function} do not suit the array: {error}") from None
 
 
 def one_axis(axis: int, ndim: int) -> int:

@@ -10,7 +10,7 @@ from pyxmc import graph
 from pyxmc.errors import ModelError
 from pyxmc.graph import Node
 from pyxmc.math import reductions, shapes
-from pyxmc.math.axes import positions, whole_numbers
+from pyxmc.math.axes import nonnegative_integers, positions
 from pyxmc.math.tensor import Value, apply, as_tensor, is_symbolic, rearrange
 
 
@@ -21,17 +21,17 @@ def asarray(a: Value) -> Value:
 
 def full(shape: int | Sequence[int], fill_value: Value) -> Value:
     """An array filled with a value, which may be symbolic."""
-    return apply(lambda fill: graph.broadcast(fill, whole_numbers(shape, "A shape")), fill_value)
+    return apply(lambda fill: graph.broadcast(fill, nonnegative_integers(shape, "A shape")), fill_value)
 
 
 def zeros(shape: int | Sequence[int]) -> np.ndarray:
     """A plain array of zeros."""
-    return np.zeros(whole_numbers(shape, "A shape"))
+    return np.zeros(nonnegative_integers(shape, "A shape"))
 
 
 def ones(shape: int | Sequence[int]) -> np.ndarray:
     """A plain array of ones."""
-    return np.ones(whole_numbers(shape, "A shape"))
+    return np.ones(nonnegative_integers(shape, "A shape"))
 
 
 def full_like(a: Value, fill_value: Value) -> Value:

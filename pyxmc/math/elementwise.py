@@ -12,7 +12,9 @@ from pyxmc import graph
 from pyxmc.autodiff import composite
 from pyxmc.errors import ModelError
 from pyxmc.graph import Node, ops
-from pyxmc.math.tensor import Value, apply, is_symbolic
+from pyxmc.math.tensor import Value, apply, is_symbolic, value_of
+
+_EXACT_BELOW = 2.0**53  # every whole number up to here is a double
 
 
 def _lifted(name: str, definition: Callable[..., Node]) -> Callable[..., Value]:
@@ -31,11 +33,13 @@ def _decompose_mod(a: Node, b: Node) -> Node:
     q_low, b_low = quotient - q_high, b - b_high
     rest = a - q_high * b_high - q_high * b_low - q_low * b_high - q_low * b_low
     rest = graph.where(ops.is_finite(b), rest, graph.where(ops.is_finite(a) & ~ops.is_nan(b), a, math.nan))
+    # A quotient too large to be held exactly may leave any multiple of b in the rest.
+    rest = graph.where((abs(quotient) >= _EXACT_BELOW) & (abs(rest) >= abs(b)), math.nan, rest)
     return graph.where(rest * ops.copysign(1.0, b) < 0, rest + b, rest)
 
 
 def _decompose_floor_divide(a: Node, b: Node) -> Node:
-    exact = _rint((a - _mod(a, b)) / b)
+    exact = graph.where(ops.is_finite(a) & (abs(a / b) >= _EXACT_BELOW), a / b, _rint((a - _mod(a, b)) / b))
     return graph.where(ops.equal(b, 0.0), a / b, graph.where(ops.is_finite(b), exact, _beside_infinity(a, b)))
 
 
@@ -78,6 +82,15 @@ def _rint(x: Node) -> Node:
 
 def _trunc(x: Node) -> Node:
     return ops.copysign(ops.floor(abs(x)), x)
+
+
+def _where(condition: Node, x: Node, y: Node) -> Node:
+    chosen = graph.where(condition, x, y)
+    if graph.BOOL in (condition.dtype, chosen.dtype):
+        return chosen
+    if condition.constant and not np.isnan(value_of(condition)).any():
+        return chosen
+    return chosen * graph.where(ops.is_nan(condition), math.nan, 1.0)  # so that the gradient is NaN too
 
 
 def _logical_xor(a: Node, b: Node) -> Node:
@@ -162,12 +175,15 @@ logical_not = _lifted("logical_not", ops.logical_not)
 def where(condition: Value, x: Value, y: Value) -> Value:
     """`x` where the condition holds and `y` elsewhere. NaN in the untaken branch never reaches a gradient.
 
+    A condition that is NaN, as a missing value or a bad index makes it, gives NaN unless both branches are
+    boolean. NumPy takes it for true.
+
     Examples
     --------
     >>> px.math.where([True, False], 1.0, [5.0, 6.0])
     array([1., 6.])
     """
-    return apply(graph.where, condition, x, y)
+    return apply(_where, condition, x, y)
 
 
 def clip(a: Value, min: Value = None, max: Value = None) -> Value:

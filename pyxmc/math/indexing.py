@@ -1,6 +1,6 @@
 """NumPy's indexing, and the functions that read and add by index.
 
-A negative index counts from the end only in a Python integer or list. In an array it is a missing code.
+A negative index counts from the end only where it looks written by hand. In data it is a missing code.
 """
 
 from __future__ import annotations
@@ -14,8 +14,10 @@ import numpy as np
 from pyxmc import graph
 from pyxmc.errors import DataError, ModelError
 from pyxmc.graph import Node
-from pyxmc.graph.gather import is_valid_index, valid_index_mask
+from pyxmc.graph.gather import TAKE, is_valid_index, valid_index_mask
+from pyxmc.graph.structure import viewed
 from pyxmc.math.axes import axis_or_flat, positions
+from pyxmc.math.containers import flatten
 from pyxmc.math.tensor import Value, from_node, is_symbolic, rearrange, to_node, value_of, watched
 
 
@@ -51,13 +53,26 @@ def _read(item: Any) -> Any:
         node = to_node(item)
         if node.constant:
             return np.asarray(value_of(node))
-        if node.dtype is graph.BOOL:
+        if node.dtype is graph.BOOL or (node is not item and _is_read_from_booleans(node)):
             raise ModelError(
-                "A symbolic mask would give a result of unknown length. Use px.math.where(mask, x, 0)."
+                "A symbolic mask would give a result of unknown length. Use px.math.where(mask, x, 0), or "
+                "px.math.take to read it as the indices 0 and 1."
             )
         return node
     array = graph.as_array(watched(item))
-    return list(item) if isinstance(item, list | tuple | range) and array.dtype != bool else array
+    return list(item) if (array < 0).any() and _looks_handwritten(item) else array
+
+
+def _is_read_from_booleans(node: Node) -> bool:
+    return (node := viewed(node)).op is TAKE and viewed(node.args[0]).op is graph.ops.to_float
+
+
+def _looks_handwritten(item: Any) -> bool:
+    """Whether it lists Python integers, none twice, as `[0, -1]` does. The codes of groups repeat."""
+    if not isinstance(item, list | tuple | range):
+        return False
+    values = flatten(list(item))[0]
+    return all(type(value) is int for value in values) and len(set(values)) == len(values)
 
 
 def _is_mask(item: Any) -> bool:
@@ -118,7 +133,10 @@ def _fault(value: float, length: int) -> str:
         return "is not a whole number. For labels, use px.index."
     outside = f"is outside an axis of length {length}."
     if value < 0:
-        return f"{outside} An index from data never counts from the end; pandas codes a missing label as -1."
+        return (
+            f"{outside} An index from data never counts from the end; pandas codes a missing label as -1. "
+            "Drop or fill that row. To count from the end, add the length."
+        )
     if value == length:
         return f"{outside} If the codes start at 1, subtract 1 to make them 0-based, or use px.index."
     return f"{outside} Use 0-based codes, or px.index for labels."

@@ -13,6 +13,7 @@ import numpy as np
 from pyxmc import graph
 from pyxmc.errors import ModelError
 from pyxmc.graph import Node, ops
+from pyxmc.graph.linalg import require_square
 from pyxmc.graph.structure import with_rank
 from pyxmc.math.axes import Axes, positions
 from pyxmc.math.construction import diagonal_of
@@ -24,11 +25,6 @@ __all__ = ["cho_solve", "cholesky", "inv", "logdet", "norm", "solve", "solve_tri
 # Mirrored elements may differ by this much, relative to the two diagonal elements in their row and column.
 _SYMMETRY_TOLERANCE = 1e-8
 _TRANSPOSED = {0: False, "N": False, 1: True, "T": True, 2: True, "C": True}
-
-
-def _require_square(matrix: Node, name: str) -> None:
-    if matrix.ndim < 2 or matrix.shape[-1] != matrix.shape[-2]:
-        raise ModelError(f"{name} needs a square matrix but got shape {matrix.shape}.")
 
 
 def _identity(matrix: Node) -> Node:
@@ -75,7 +71,7 @@ def _checked(factor: Node, matrix: Node, name: str) -> Node:
 
 def _symmetric_factor(matrix: Node, name: str) -> tuple[Node, Node]:
     """The Cholesky factor of each matrix, and whether that matrix is not symmetric."""
-    _require_square(matrix, name)
+    require_square(matrix, name)
     mirrored, roots = graph.swap_last_axes(matrix), ops.sqrt(abs(diagonal_of(matrix)))
     column = graph.reshape(roots, (*roots.shape, 1))
     differs = abs(matrix - mirrored) > _SYMMETRY_TOLERANCE * column * graph.swap_last_axes(column)
@@ -112,7 +108,7 @@ def cholesky(a: Value, *, lower: bool = True) -> Value:
     """
 
     def factor(x: Node) -> Node:
-        _require_square(x, "cholesky")
+        require_square(x, "cholesky")
         x = x if lower else graph.swap_last_axes(x)
         result = _checked(graph.cholesky(x), x, "cholesky")
         return result if lower else graph.swap_last_axes(result)
@@ -136,7 +132,7 @@ def solve_triangular(
         raise ModelError(f"trans must be 0, 1, 'N' or 'T', not {trans!r}.")
 
     def solution(matrix: Node, right: Node) -> Node:
-        _require_square(matrix, "solve_triangular")
+        require_square(matrix, "solve_triangular")
         matrix = graph.where(_identity(matrix), 1.0, matrix) if unit_diagonal else matrix
         matrix = matrix if lower else graph.swap_last_axes(matrix)
         transposed = _TRANSPOSED[trans] == bool(lower)
@@ -158,7 +154,7 @@ def cho_solve(c_and_lower: tuple[Value, bool], b: Value) -> Value:
     factor, lower = c_and_lower
 
     def solution(matrix: Node, right: Node) -> Node:
-        _require_square(matrix, "cho_solve")
+        require_square(matrix, "cho_solve")
         return _solved(_solve_factored, matrix if lower else graph.swap_last_axes(matrix), right)
 
     return apply(solution, factor, b)
@@ -183,7 +179,7 @@ def inv(a: Value) -> Value:
     """The inverse of a symmetric positive-definite matrix. Other matrices fare as in `solve`."""
 
     def inverse(matrix: Node) -> Node:
-        _require_square(matrix, "inv")
+        require_square(matrix, "inv")
         return _solve(matrix, _identity(matrix), "inv")
 
     return apply(inverse, a)
@@ -192,7 +188,8 @@ def inv(a: Value) -> Value:
 def logdet(a: Value) -> Value:
     """The log determinant of a symmetric matrix, or -inf if it is not positive definite.
 
-    A matrix that is not symmetric is an error if constant, and gives NaN if symbolic.
+    A matrix that is not symmetric is an error if constant, and gives NaN if symbolic. One that holds NaN or
+    infinity gives NaN.
 
     Examples
     --------
@@ -203,7 +200,8 @@ def logdet(a: Value) -> Value:
     def log_determinant(matrix: Node) -> Node:
         factor, asymmetric = _symmetric_factor(matrix, "logdet")
         total = 2.0 * graph.reduce_sum(ops.log(diagonal_of(factor)), [matrix.ndim - 2])
-        return graph.where(asymmetric, math.nan, graph.where(ops.is_nan(total), -math.inf, total))
+        spoilt = graph.reduce_sum(~ops.is_finite(matrix), [matrix.ndim - 2, matrix.ndim - 1]) > 0
+        return graph.where(asymmetric | spoilt, math.nan, graph.where(ops.is_nan(total), -math.inf, total))
 
     return apply(log_determinant, a)
 

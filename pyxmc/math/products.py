@@ -189,4 +189,4 @@ def _matmul(a: Node, b: Node) -> Node:
 
 def matmul(a: Value, b: Value) -> Value:
     """`a @ b`: the matrix product over the last two axes. The leading axes broadcast."""
-    return apply(_matmul, a, b)
+    return dot(a, b) if hasattr(a, "tocoo") else apply(_matmul, a, b)

@@ -11,7 +11,7 @@ from pyxmc.errors import ModelError
 from pyxmc.graph import Node
 from pyxmc.math.containers import Structure, flatten, flatten_to_nodes, from_nodes, nodes_like
 from pyxmc.math.shapes import ndim
-from pyxmc.math.tensor import Tensor, to_node
+from pyxmc.math.tensor import Tensor, is_symbolic, to_node
 
 _DEEPEST = 16  # differentiating and lowering recurse into each loop
 _depth = ContextVar("pyxmc_open_scans", default=0)
@@ -80,7 +80,7 @@ def scan(
 
 
 def _number_of_steps(arrays: Sequence[Node], length: Any) -> int:
-    if length is not None and (not hasattr(length, "__index__") or length < 0):
+    if length is not None and (is_symbolic(length) or not hasattr(length, "__index__") or length < 0):
         raise ModelError(f"scan's length must be a plain integer, 0 or more, not {length!r}.")
     lengths = {x.shape[:1] for x in arrays} | (set() if length is None else {(int(length),)})
     if not lengths:

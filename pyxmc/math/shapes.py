@@ -13,7 +13,16 @@ from pyxmc import graph
 from pyxmc.errors import ModelError
 from pyxmc.graph import Node, Shape
 from pyxmc.graph.structure import with_length, with_rank
-from pyxmc.math.axes import Axes, axis_or_flat, one_axis, positions, several_axes, whole_numbers
+from pyxmc.math.axes import (
+    Axes,
+    axis_or_flat,
+    checked_by_numpy,
+    nonnegative_integers,
+    one_axis,
+    positions,
+    several_axes,
+    whole_numbers,
+)
 from pyxmc.math.indexing import index
 from pyxmc.math.tensor import Value, is_symbolic, rearrange, to_node, with_one_dtype
 
@@ -37,7 +46,7 @@ def size(a: Value) -> int:
 
 def broadcast_to(array: Value, shape: int | Sequence[int]) -> Value:
     """The array repeated to a shape by NumPy's broadcasting rule."""
-    return rearrange(lambda x: graph.broadcast(x, whole_numbers(shape, "A shape")), array)
+    return rearrange(lambda x: graph.broadcast(x, nonnegative_integers(shape, "A shape")), array)
 
 
 def reshape(a: Value, shape: int | Sequence[int]) -> Value:
@@ -155,7 +164,8 @@ def column_stack(tup: Sequence[Value]) -> Value:
 def split(ary: Value, indices_or_sections: int | Sequence[int], axis: int = 0) -> list[Value]:
     """The array cut along an axis into so many equal parts, or before each of some positions."""
     along = one_axis(axis, ndim(ary))
-    parts = np.split(np.arange(shape(ary)[along]), indices_or_sections)
+    with checked_by_numpy("split"):
+        parts = np.split(np.arange(shape(ary)[along]), indices_or_sections)
     keys = [
         (*[slice(None)] * along, slice(part[0], part[-1] + 1) if part.size else slice(0)) for part in parts
     ]
@@ -171,10 +181,8 @@ def _repeated(x: Node, axis: int, count: int, each: bool) -> Node:
 
 
 def _counts(value: Any, what: str) -> tuple[int, ...]:
-    counts = whole_numbers(value if is_symbolic(value) else np.asarray(value)[()], what)
-    if any(count < 0 for count in counts):
-        raise ModelError(f"{what} cannot be negative, but got {min(counts)}.")
-    return counts
+    """They may be data, such as a Series."""
+    return nonnegative_integers(value if is_symbolic(value) else np.asarray(value)[()], what)
 
 
 def tile(a: Value, reps: int | Sequence[int]) -> Value:
@@ -235,7 +243,8 @@ def pad(array: Value, pad_width: Any, mode: str = "constant", *, constant_values
     """The array with a border of one value. `pad_width` is a width, (before, after), or a pair an axis."""
     if mode != "constant" or shape(constant_values) != ():
         raise ModelError("pad fills with one scalar. For any other border, use px.math.concatenate.")
-    widths = _counts(np.broadcast_to(pad_width, (ndim(array), 2)).ravel(), "The widths of a border")
+    with checked_by_numpy("pad"):
+        widths = _counts(np.broadcast_to(pad_width, (ndim(array), 2)).ravel(), "The widths of a border")
 
     def padded(x: Node, fill: Node) -> Node:
         for axis in range(x.ndim):

@@ -23,6 +23,10 @@ _SEQUENCES = (list, tuple)
 plain_value_watcher: ContextVar[Callable[[Value], None] | None] = ContextVar("pyxmc_watcher", default=None)
 
 
+class NotAnIntegerError(ModelError, TypeError):
+    """A TypeError too, since that is what code catches when it tries whether a value is an integer."""
+
+
 def _method(name: str) -> Callable[..., Tensor]:
     def method(self: Tensor, *args: Any, **kwargs: Any) -> Tensor:
         return getattr(_math, name)(self, *args, **kwargs)
@@ -186,11 +190,18 @@ class Tensor:
 
     __int__ = __complex__ = __float__
 
+    def __index__(self) -> NoReturn:
+        raise NotAnIntegerError(
+            f"{self!r} is symbolic, so it cannot index a list, bound a slice or be a length, as in `range`. "
+            "Use px.math.take(values, index). For a varying length, take the longest and pass over the rest "
+            "with px.math.where(np.arange(longest) < length, x, 0)."
+        )
+
     def __array__(self, dtype: Any = None, copy: Any = None) -> NoReturn:
         raise ModelError(
             f"{self!r} is symbolic, so it cannot become a NumPy array. Use px.math.stack to build an array, "
-            "px.math.take(array, index) to index a plain one, px.math.dot(frame, x) for `frame @ x`, "
-            "px.math.multiply and its kin beside a masked or xarray array, or px.custom_call for other code."
+            "px.math.take(array, index) to index a plain one, the function of px.math in place of an operator "
+            "or of SciPy's, as in px.math.dot(sparse, x), or px.custom_call for other code."
         )
 
     def __setitem__(self, key: Any, value: Value) -> NoReturn:

@@ -10,7 +10,7 @@ import numpy as np
 from pyxmc import graph
 from pyxmc.errors import ModelError
 from pyxmc.graph import Node
-from pyxmc.math.axes import axis_or_flat, positions
+from pyxmc.math.axes import axis_or_flat, checked_by_numpy, positions
 from pyxmc.math.indexing import index, scatter_add
 from pyxmc.math.shapes import concatenate
 from pyxmc.math.tensor import Tensor, Value, is_symbolic, rearrange, to_node, value_of, with_one_dtype
@@ -30,6 +30,8 @@ class At:
     key: Any = ...
 
     def __getitem__(self, key: Any) -> At:
+        if self.key is not ...:
+            raise ModelError("`x.at` takes all its indices at once. Write x.at[i, j], not x.at[i][j].")
         return At(self.array, key)
 
     def add(self, values: Value) -> Tensor:
@@ -44,12 +46,11 @@ class At:
             raise ModelError(f"The element {repeated[0].tolist()} is set twice. To sum, use .at[...].add.")
         spread = self._spread(chosen, given)
         if times.constant:
-            result = graph.where(times > 0.0, spread, self.array)
-        else:  # With a bad index `times` is NaN, which a product passes on to both gradients.
-            result = (graph.where(times > 0.0, 0.0, self.array) + spread) * graph.where(
-                times <= 1.0, 1.0, np.nan
-            )
-        return Tensor(graph.cast(result, with_one_dtype([self.array, given])[0].dtype))
+            dtype = with_one_dtype([self.array, given])[0].dtype
+            return Tensor(graph.cast(graph.where(times > 0.0, spread, self.array), dtype))
+        # With a bad index `times` is NaN, which a product passes on to both gradients.
+        poison = graph.where(times <= 1.0, 1.0, np.nan)
+        return Tensor((graph.where(times > 0.0, 0.0, self.array) + spread) * poison)
 
     def _chosen(self) -> Tensor:
         """The flat position of each chosen element."""
@@ -78,9 +79,10 @@ def insert(arr: Value, obj: Any, values: Value, axis: int | None = None) -> Valu
     def inserted(*parts: Node) -> Node:
         x, new = with_one_dtype(parts)
         old_places, new_places = np.split(np.arange(x.size + new.size), [x.size])
-        places = np.insert(
-            old_places.reshape(x.shape), _plain(obj, "insert"), new_places.reshape(new.shape), axis
-        )
+        with checked_by_numpy("insert"):
+            places = np.insert(
+                old_places.reshape(x.shape), _plain(obj, "insert"), new_places.reshape(new.shape), axis
+            )
         return index(graph.concatenate(*(axis_or_flat(part, None)[0] for part in (x, new)), axis=0), places)
 
     return rearrange(inserted, arr, values)
@@ -91,7 +93,8 @@ def delete(arr: Value, obj: Any, axis: int | None = None) -> Value:
 
     def remaining(x: Node) -> Node:
         x, along = axis_or_flat(x, axis)
-        kept = np.delete(np.arange(x.shape[along]), _plain(obj, "delete"))
+        with checked_by_numpy("delete"):
+            kept = np.delete(np.arange(x.shape[along]), _plain(obj, "delete"))
         return index(x, (*[slice(None)] * along, kept))
 
     return rearrange(remaining, arr)

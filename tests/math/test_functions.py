@@ -173,6 +173,15 @@ def test_composed_functions_keep_numpys_edge_cases(backend):
         assert_allclose(actual[name], expected[name], rtol=1e-14, err_msg=name)
 
 
+def test_a_remainder_of_a_vast_quotient_is_right_or_nan(backend):
+    a, b = np.array([[1e15], [1e17], [-7e18], [1e20], [1e300]]), np.array([1.0, 3.0, 3.3, -0.7])
+    quotient, rest = px.jit(lambda a, b: (a // b, a % b), backend)(a, b)
+    assert_allclose(quotient, a // b, rtol=1e-15)
+    known = ~np.isnan(rest)
+    assert known[0].all() and known[:, 0].all()
+    assert_allclose(rest[known], (a % b)[known], rtol=1e-12)
+
+
 def test_logsumexp_at_the_infinities(backend):
     rows = np.array([[-np.inf, -np.inf], [np.inf, 1], [np.inf, -np.inf], [1000, -np.inf], [np.nan, 0]])
     actual = px.jit(lambda x: px.math.logsumexp(x, 1), backend)(rows)
@@ -230,6 +239,10 @@ def test_plain_results_are_numpy_values_and_integers_stay_integers():
         ("m.interp(y, [1, 0], [0, 1])", "must rise"),
         ("m.convolve(x, y)", "must be a vector"),
         ("m.insert(x, y[0, 0], 1)", "plain positions"),
+        ("m.delete(x, 2, 0)", "delete.*index 2 is out of bounds"),
+        ("m.split(x, 2, 1)", "split.*equal division"),
+        ("m.full(-1, y[0, 0])", "cannot be negative"),
+        ("m.broadcast_to(y[0, 0], (2, -1))", "cannot be negative"),
         ("x.at[[0, 0]].set(1)", "set twice"),
         ("x.astype(np.float32)", "float32"),
     ],
@@ -270,7 +283,11 @@ def test_a_sparse_matrix_multiplies_as_its_dense_form_does(backend):
     sparse = scipy.sparse.csr_array(dense)
 
     def products(y):
-        return np.dot(sparse, y), px.math.dot(sparse, y[0]), px.grad(lambda v: np.dot(sparse, v).sum())(y[0])
+        return (
+            np.dot(sparse, y),
+            px.math.matmul(sparse, y[0]),
+            px.grad(lambda v: np.dot(sparse, v).sum())(y[0]),
+        )
 
     for actual, expected in zip(
         px.jit(products, backend=backend)(Y), (dense @ Y, dense @ Y[0], dense.sum(0)), strict=True

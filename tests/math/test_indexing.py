@@ -21,6 +21,8 @@ X = px.math.as_tensor(VALUES)
         (np.array([[0, np.nan]]), r"position \(0, 1\) is missing"),
         (np.ma.array([0, 1], mask=[True, False]), "position 0 is missing"),
         (np.array([0.5]), "0.5 at position 0 is not a whole number"),
+        ([0, 1, 1, -1], "-1 at position 3 .*never counts from the end"),
+        (list(np.array([0, -1])), "never counts from the end"),
         ([0, -4], "-4 at position 1"),
         (np.array(["a"]), "px.index"),
         (np.array([True, False]), "mask of shape"),
@@ -37,6 +39,8 @@ def test_a_bad_index_from_data_is_a_data_error(index, message):
         (lambda x: x[3], "outside an axis of length 3"),
         (lambda x: x[0, 0, 0], "too many"),
         (lambda x: x[x > 0], "px.math.where"),
+        (lambda x: x[0][(x[0] > 0)[x[0]]], "px.math.where"),
+        (lambda x: x.at[0][1].set(9), r"x.at\[i, j\]"),
         (lambda x: x[x[0, 0] :], "np.arange"),
     ],
 )
@@ -80,11 +84,33 @@ def test_a_symbolic_index_out_of_range_reads_nan(backend):
     assert_array_equal(two, [9] + [np.nan] * 5)
 
 
+def test_booleans_at_a_bad_symbolic_index_are_nan_and_so_is_a_choice_by_them(backend):
+    flags = px.math.as_tensor([True, False])
+
+    def uses(i):
+        chosen = px.value_and_grad(lambda a: np.where(flags[i], a, 2 * a))(1.0)
+        return flags[i], *chosen, flags.at[i].set(True)[1], px.math.take([5.0, 6.0], flags[i])
+
+    compiled = px.jit(uses, backend)
+    assert_array_equal([compiled(0), compiled(1)], [[1, 1, 1, 0, 6], [0, 2, 2, 1, 5]])
+    assert np.isnan(compiled(2)).all()
+
+
+def test_a_missing_condition_chooses_neither_branch():
+    assert_array_equal(px.math.where(pd.Series([True, None, False], dtype="boolean"), 1, 2), [1, np.nan, 2])
+
+
+def test_a_column_of_boolean_objects_is_a_mask():
+    mask = pd.Series([True, False, True], dtype=object)
+    assert_array_equal(px.jit(lambda x: x[mask], "numpy")(VALUES), VALUES[::2])
+
+
 def test_scatter_add_accumulates_repeats():
-    index, updates = ([0, 0, 2], [1, 1, -1]), np.array([1.0, 2.0, 3.0])
+    index, updates = ([0, 0, 2], [1, 1, 3]), np.array([1.0, 2.0, 3.0])
     expected = VALUES.copy()
     np.add.at(expected, index, updates)
     assert_array_equal(px.math.scatter_add(VALUES, index, updates), expected)
+    assert_array_equal(px.math.scatter_add(np.zeros(3), [0, -1], 1.0), [1, 0, 1])
     check_derivatives(lambda x, row: px.math.scatter_add(x, [2, 2], row) ** 2, VALUES, VALUES[0])
 
 

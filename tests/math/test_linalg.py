@@ -16,7 +16,7 @@ def test_an_unsuitable_matrix_spoils_only_its_own_result(backend):
     assert_allclose(inverse[0], np.linalg.inv(GOOD))
     assert np.isnan(factor[1:4]).all()
     assert np.isnan(inverse[1:]).all()
-    assert_allclose(logdet, [np.log(5), -np.inf, -np.inf, -np.inf, np.nan])
+    assert_allclose(logdet, [np.log(5), -np.inf, -np.inf, np.nan, np.nan])
 
 
 @pytest.mark.parametrize("function", NEEDS_SYMMETRY)
