@@ -80,12 +80,10 @@ def conditional(
     ([1.0], [[0.5]])
     """
     require_kernel(kernel)
-    _require_reusable("mean", mean)
     factor = math.cholesky(_noisy_covariance(kernel, x, sigma, jitter))
+    _require_reusable("mean", mean, x)
     residuals = for_each_point("y", y, x) - for_each_point("mean", mean, x)
     check_argument("A Gaussian process", "y", residuals.node, constraints.real)
-    if factor.node.constant and np.isnan(graph.evaluate([factor.node])[0]).any():
-        raise ModelError("The covariance at x is not positive definite. Raise sigma or jitter.")
     shift, explained = _given(kernel, x, factor, math.solve_triangular(factor, residuals, lower=True), x_new)
     moments = (
         for_each_point("mean", mean, x_new) + shift,
@@ -94,11 +92,12 @@ def conditional(
     return from_node(moments[0].node, [x, y, x_new]), from_node(moments[1].node, [x, y, x_new])
 
 
-def _require_reusable(name: str, value: Value) -> None:
-    if not callable(value) and as_tensor(value).ndim:
+def _require_reusable(name: str, value: Value, x: Value) -> None:
+    # A function that gives several values for one point has rows of its own, which suit one set of inputs.
+    if as_tensor(value(x[:1])).size > 1 if callable(value) else as_tensor(value).ndim:
         raise ModelError(
             f"The {name} of a Gaussian process is needed at both the old inputs and the new ones, so it must "
-            "be a scalar or a function of the inputs, not an array."
+            "be a scalar or a function of the inputs alone, not an array."
         )
 
 
@@ -191,13 +190,14 @@ def Marginal(
         centre, covariance = for_each_point("mean", mean, x), _noisy_covariance(kernel, x, sigma, jitter)
         values = np.full(len(centre), np.nan) if observed is None else as_observations(observed)
     trained, fitted = _other_training_inputs(name, x), frozen(f"{name}_values", values)
+    old = x if trained is None else trained
     if _data_changed(f"{name}_checksum", mean, sigma) or trained is not None:
         with blame(name):
-            _require_reusable("mean", mean)
-            _require_reusable("sigma", sigma)
+            _require_reusable("mean", mean, old)
+            _require_reusable("sigma", sigma, old)
 
     def given_the_fitted_data() -> tuple[Value, Value]:
-        old, gaps = x if trained is None else trained, np.isnan(fitted).reshape(-1, fitted.shape[-1])
+        gaps = np.isnan(fitted).reshape(-1, fitted.shape[-1])
         if (gaps != gaps[0]).any():
             raise ModelError(
                 "Its series were fitted with different gaps, so it cannot be conditioned on them."

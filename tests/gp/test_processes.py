@@ -84,6 +84,14 @@ def test_a_marginal_process_at_new_inputs_is_conditioned_on_the_fitted_data(refi
     assert first + then == pytest.approx(at(X, Y, "whole"), rel=1e-12)
 
 
+def test_a_mean_with_rows_of_its_own_is_refused_at_as_many_new_inputs(refit):
+    log_density(lambda: gp.Marginal("y", KERNEL, X, 0.3, observed=Y, mean=lambda x: x + Y))
+    with pytest.raises(px.ModelError, match="function of the inputs alone"):
+        log_density(lambda: gp.Marginal("y", KERNEL, X + 1, 0.3, observed=Y, mean=lambda x: x - Y))
+    with pytest.raises(px.ModelError, match="function of the inputs alone"):
+        gp.conditional(KERNEL, X, Y, X + 1, mean=lambda x: Y)
+
+
 @pytest.mark.parametrize(
     ("kernel", "x", "m", "tolerance"),
     [
