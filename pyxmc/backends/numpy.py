@@ -14,6 +14,7 @@ from pyxmc.backends.host_state import HostState
 from pyxmc.backends.protocol import ChainPlan, Executable
 from pyxmc.errors import BackendError
 from pyxmc.graph import Function
+from pyxmc.graph.footprint import require_room_to_interpret
 from pyxmc.loops.records import HostRecords
 
 _TICKS_A_TURN = 1  # a gradient may be slow, and the clock is read only between turns
@@ -32,6 +33,7 @@ class NumpyBackend:
 
 class _Interpreted:
     def __init__(self, function: Function) -> None:
+        require_room_to_interpret(function.order)
         self._function = function
         self._interpreter = graph.Interpreter(function)
 

@@ -69,10 +69,12 @@ class NativeChains(HostState):
         if self._density.splits:
             self._form_teams(plan)
         elif self._workers > 1 and plan.chains <= _MOST_CHAINS_A_CREW:
+            self._density.require_room(plan.chains)
             self._seats = [[self._seat(plan)] for _ in range(plan.chains)]
             tables = [seat.table(chain) for chain, (seat,) in enumerate(self._seats)]
             self._crew = Crew(self._kernel, tables, processor)
         else:
+            self._density.require_room(self._workers)
             self._seats = [[self._seat(plan)] for _ in range(self._workers)]
         self._threads = self._workers + len(self._assisted)
         self._pool = ThreadPoolExecutor(
@@ -92,6 +94,7 @@ class NativeChains(HostState):
         count = max(math.ceil(plan.chains / MOST_MEMBERS), math.ceil(plan.cores / efficient))
         count = self._workers = min(count, self._workers)
         size = min(MOST_MEMBERS, math.ceil(plan.chains / count))
+        self._density.require_room(count * size)
         self._teams = [Team(self._kernel, self._density, size) for _ in range(count)]
         self._seats = [
             [self._seat(plan, team.call_for(seat)) for seat in range(size)] for team in self._teams

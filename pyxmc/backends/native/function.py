@@ -19,6 +19,7 @@ from pyxmc.backends.native.renderer import Processor
 from pyxmc.backends.native.translation import prepare_for_cpu, translate
 from pyxmc.graph import Function, Node
 from pyxmc.graph.sealed import seal
+from pyxmc.host_memory import require_room_for_arrays
 from pyxmc.loops import ir
 from pyxmc.loops.prepare import python_calls, slot_of
 from pyxmc.loops.storage import aligned_zeros, pack_data, sealed_regions
@@ -71,6 +72,11 @@ class NativeFunction:
     def assembly(self) -> str:
         return machine_code.assembly(self.source(), self.processor)
 
+    def require_room(self, workspaces: int) -> None:
+        """Only what fusion left stored counts."""
+        shapes = (node.shape for node in self._function.order if node.size <= self._scratch)
+        require_room_for_arrays(8 * self._scratch, shapes, workspaces)
+
     def workspace(self) -> Workspace:
         return Workspace(self._data, self._scratch, self._calls)
 
@@ -78,6 +84,7 @@ class NativeFunction:
         try:
             call = self._idle.pop()  # each thread has its own buffers
         except IndexError:
+            self.require_room(1)
             call = _Call(self._function, self.workspace())
         for buffer, argument in zip(call.inputs, arguments, strict=True):
             buffer[...] = argument
