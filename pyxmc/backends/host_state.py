@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from pyxmc.backends.protocol import ChainPlan
+from pyxmc.errors import BackendError
 from pyxmc.loops.records import HostRecords
 from pyxmc.loops.storage import aligned_zeros
 
@@ -15,6 +16,8 @@ class HostState:
     """The part of the `Chains` protocol that reads and writes. Vectors are padded with zeros to `multiple`."""
 
     def __init__(self, plan: ChainPlan, multiple: int = 1) -> None:
+        if plan.layout is not None:
+            raise BackendError(f"layout={plan.layout!r} is for the vulkan backend.")
         self.chains = HostRecords(plan.kernel.chain, plan.sizes, plan.chains, multiple)
         self.settings = HostRecords(plan.kernel.settings, plan.sizes, 1, multiple)
         self._trace_width = plan.kernel.trace_prefix + plan.sizes["dim"]

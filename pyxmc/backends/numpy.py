@@ -12,7 +12,6 @@ import numpy as np
 from pyxmc import graph
 from pyxmc.backends.host_state import HostState
 from pyxmc.backends.protocol import ChainPlan, Executable
-from pyxmc.errors import BackendError
 from pyxmc.graph import Function
 from pyxmc.graph.footprint import require_room_to_interpret
 from pyxmc.loops.records import HostRecords
@@ -54,8 +53,6 @@ class PythonChains(HostState):
     layout = "sequential"
 
     def __init__(self, plan: ChainPlan, density: Executable) -> None:
-        if plan.layout is not None:
-            raise BackendError(f"layout={plan.layout!r} is for the vulkan backend.")
         super().__init__(plan)
         self._kernel = plan.kernel
         self._executable = density

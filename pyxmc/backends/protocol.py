@@ -11,7 +11,8 @@ import numpy as np
 from pyxmc.graph import Function
 from pyxmc.loops.language import Kernel
 
-MANY_CHAINS = 128  # from which warm-up uses `average(field, weights)`, if the chains have that method
+# From which chains share starts, and warm-up uses `average(field, weights)` if the chains have that method.
+MANY_CHAINS = 128
 
 
 class Executable(Protocol):

@@ -16,7 +16,10 @@ _SERIAL_PENALTY = 8  # a loop's steps wait for each other, and leave the vector 
 
 def operation_count(function: Function) -> float:
     """About how many simple operations one call takes, leaving out what depends on data alone."""
-    return sum(_operations(node) for node in function.order if node.args and not node.constant)
+    if operation_count not in function.derived:
+        varying = (node for node in function.order if node.args and not node.constant)
+        function.derived[operation_count] = sum(map(_operations, varying))
+    return function.derived[operation_count]
 
 
 def sampler_operations(dim: int) -> int:

@@ -8,6 +8,7 @@ import pytest
 
 import pyxmc as px
 from pyxmc.api.density import logp_and_gradient
+from pyxmc.autodiff.recent import forget_gradients
 from pyxmc.backends import get_backend
 from pyxmc.backends.vulkan.backend import VulkanBackend
 from pyxmc.modelling import joint_density
@@ -70,6 +71,7 @@ def compilations(monkeypatch, tmp_path):
         return lambda *args: calls.append(function.__name__) or function(*args)
 
     calls = []
+    forget_gradients()
     monkeypatch.setenv("PYXMC_CACHE_DIR", str(tmp_path / "cache"))
     monkeypatch.setattr(machine_code, "compile_object", counting(machine_code.compile_object))
     monkeypatch.setattr(shader, "compile_glsl", counting(shader.compile_glsl))

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from pyxmc.backends.native.chains import NativeChains
-from pyxmc.backends.native.function import NativeFunction
+from pyxmc.backends.native.function import NativeFunction, native_function
 from pyxmc.backends.native.machine_code import host_processor
 from pyxmc.backends.native.renderer import Processor
 from pyxmc.backends.protocol import ChainPlan
-from pyxmc.errors import BackendError
 from pyxmc.graph import Function
 
 
@@ -18,9 +17,7 @@ class NativeBackend:
         self.processor = processor or host_processor()
 
     def compile(self, function: Function) -> NativeFunction:
-        return NativeFunction(function, self.processor)
+        return native_function(function, self.processor)
 
     def start(self, plan: ChainPlan) -> NativeChains:
-        if plan.layout is not None:
-            raise BackendError(f"layout={plan.layout!r} is for the vulkan backend.")
         return NativeChains(plan, self.processor)

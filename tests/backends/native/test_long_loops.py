@@ -9,7 +9,7 @@ import pytest
 
 import pyxmc as px
 from pyxmc import graph
-from pyxmc.backends.native import chains, team
+from pyxmc.backends.native import team
 from pyxmc.backends.native.backend import NativeBackend
 from pyxmc.backends.native.machine_code import host_processor
 from pyxmc.backends.native.program import STAGE_NAME
@@ -121,7 +121,7 @@ def test_draws_do_not_depend_on_how_threads_share_chains_and_rows(count, monkeyp
     for cores in (2, 9):
         np.testing.assert_array_equal(draws(cores), alone)
     assert assisted
-    monkeypatch.setattr(chains, "MOST_MEMBERS", 1)
+    monkeypatch.setattr(team, "_MOST_MEMBERS", 1)
     np.testing.assert_array_equal(draws(1), alone)
 
 
