@@ -17,7 +17,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from pyxmc.backends.source_files import PACKAGE_DIRECTORY, fingerprint, shader_directory
+from pyxmc.backends.source_files import IMPORTED_FINGERPRINT
 from pyxmc.errors import PyxmcWarning
 from pyxmc.version import __version__
 
@@ -25,9 +25,6 @@ MAX_BYTES = 256 * 2**20
 
 _SUFFIX = ".pyxmc"
 _CHECKSUM_BYTES = 32
-
-# Taken at import and not at first use, so that it describes the code that this process has loaded.
-_SOURCE_FINGERPRINT = fingerprint([PACKAGE_DIRECTORY, shader_directory()])
 
 _warned_about: set[Path] = set()
 
@@ -42,7 +39,7 @@ class Entry:
 
 def cache_key(*parts: str) -> str:
     """A key for `parts`, which also changes with the package's version and with any edit of its source."""
-    return hashlib.sha256(json.dumps([__version__, _SOURCE_FINGERPRINT, *parts]).encode()).hexdigest()
+    return hashlib.sha256(json.dumps([__version__, IMPORTED_FINGERPRINT, *parts]).encode()).hexdigest()
 
 
 def cached(key: str, build: Callable[[], Entry]) -> Entry:

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache, reduce
 from pathlib import Path
+from types import CodeType
 from typing import Any
 
 from pyxmc.errors import BackendError
@@ -28,9 +29,24 @@ class Hook:
 
 
 @cache
-def _definitions(path: str) -> dict[str, ast.FunctionDef]:
-    tree = ast.parse(Path(path).read_text(encoding="utf-8"))
-    return {node.name: node for node in tree.body if isinstance(node, ast.FunctionDef)}
+def _definitions(path: str) -> dict[CodeType, ast.FunctionDef]:
+    """By the code that each compiles to. Code is equal only if its instructions, constants and lines are."""
+    tree = ast.parse(Path(path).read_bytes())
+    nodes = {node.name: node for node in tree.body if isinstance(node, ast.FunctionDef)}
+    codes = (c for c in compile(tree, path, "exec", dont_inherit=True).co_consts if isinstance(c, CodeType))
+    return {code: nodes[code.co_name] for code in codes if code.co_name in nodes}
+
+
+def _definition(function: Callable[..., Any]) -> ast.FunctionDef:
+    """The syntax tree of the function as it was imported, which its file may no longer hold."""
+    path = inspect.getfile(function)
+    try:
+        return _definitions(path)[function.__code__]
+    except (OSError, SyntaxError, KeyError) as error:
+        raise BackendError(
+            f"{path} does not hold the kernel function {function.__name__} as it was imported. "
+            "If the package was upgraded or edited since then, restart Python."
+        ) from error
 
 
 def inline(b: Builder, function: Callable[..., Any], arguments: Sequence[Any]) -> Any:
@@ -39,7 +55,7 @@ def inline(b: Builder, function: Callable[..., Any], arguments: Sequence[Any]) -
         raise BackendError(
             f"The kernel function {function.__qualname__} is not at the top level of a module."
         )
-    definition = _definitions(inspect.getfile(function))[function.__name__]
+    definition = _definition(function)
     names = dict(zip((arg.arg for arg in definition.args.args), arguments, strict=True))
     translator = _Translator(b, function, names)
     *statements, last = definition.body

@@ -1,6 +1,8 @@
 import errno
 import os
 import stat
+import subprocess
+import sys
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -52,7 +54,7 @@ def test_a_failed_build_raises_and_stores_nothing(directory):
 def test_keys_depend_on_the_parts_the_version_and_the_source(monkeypatch):
     keys = [cache_key("ab", "c"), cache_key("a", "bc"), cache_key("abc")]
     assert cache_key("abc") == keys[-1]
-    for name in ("__version__", "_SOURCE_FINGERPRINT"):
+    for name in ("__version__", "IMPORTED_FINGERPRINT"):
         monkeypatch.setattr(cache, name, "changed")
         keys.append(cache_key("abc"))
     assert len(set(keys)) == 5
@@ -68,6 +70,11 @@ def test_the_fingerprint_follows_edits_of_source_files_only(tmp_path, name):
     assert fingerprint([tmp_path]) == before
     os.utime(source, (1, 1))
     assert fingerprint([tmp_path]) != before
+
+
+def test_the_fingerprint_is_taken_at_import_and_not_at_the_first_compile():
+    program = "import sys, pyxmc; sys.modules['pyxmc.backends.source_files'].IMPORTED_FINGERPRINT"
+    subprocess.run([sys.executable, "-c", program], check=True)
 
 
 @pytest.mark.parametrize(

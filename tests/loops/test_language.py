@@ -1,5 +1,6 @@
 """A kernel means the same lowered as it does in Python, or else it is refused."""
 
+import runpy
 from contextlib import closing
 from typing import Annotated
 
@@ -216,4 +217,19 @@ def make_nested():
 )
 def test_what_is_not_in_the_language_is_refused(run, message):
     with pytest.raises(px.BackendError, match=message):
+        start(run)
+
+
+SOURCE = "def run(chain, settings, trace, density, ticks):\n    return True\n"
+
+
+@pytest.mark.parametrize(
+    "later", [SOURCE.replace("True", "False"), SOURCE[:10], None], ids=["edited", "cut off", "gone"]
+)
+def test_a_kernel_whose_file_changed_after_its_import_is_refused(tmp_path, later):
+    path = tmp_path / "upgraded.py"
+    path.write_text(SOURCE)
+    run = runpy.run_path(str(path))["run"]
+    path.write_text(later) if later else path.unlink()
+    with pytest.raises(px.BackendError, match="restart Python"):
         start(run)
