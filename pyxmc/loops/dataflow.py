@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from pyxmc.loops import ir
@@ -63,6 +64,26 @@ def variables(block: Block) -> Iterator[Variable]:
             yield statement.flag
         elif isinstance(statement, Value) and statement.op == "get":
             yield statement.detail
+
+
+def inseparable_runs(body: Block) -> list[Block]:
+    """The shortest runs of statements that hold every use of their variables. A block may be cut between them."""
+    used = [list(variables([statement])) for statement in body]
+    last_use = {variable: number for number, some in enumerate(used) for variable in some}
+    runs: list[Block] = []
+    end = -1
+    for number, statement in enumerate(body):
+        if number > end:
+            runs.append([])
+        runs[-1].append(statement)
+        end = max([end, *(last_use[variable] for variable in used[number])])
+    return runs
+
+
+def shared_temporaries(blocks: Sequence[Block]) -> list[Buffer]:
+    """Those that several blocks use, in the order of the program, so that the code is the same every time."""
+    found = Counter(buffer for block in blocks for buffer in ir.temporaries(block))
+    return [buffer for buffer, count in found.items() if count > 1]
 
 
 def affine(index: Value) -> tuple[int, dict[Value, int]]:

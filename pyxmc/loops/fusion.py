@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from pyxmc.loops import ir
+from pyxmc.loops import dataflow, ir
 from pyxmc.loops.ir import Block, Parallel, Statement, Value, Variable
 
 
@@ -27,8 +27,7 @@ def fuse_aligned_loops(block: Block) -> Block:
             inner[:] = fuse_aligned_loops(inner)
         if isinstance(statement, Parallel) and statement.aligned:
             if loop and statement.extent is loop.extent and late.isdisjoint(_uses(statement)):
-                for part in ir.walk(statement.body):
-                    _rename(part, statement.index, loop.index)
+                dataflow.substitute([statement], {statement.index: loop.index})
                 loop.body += statement.body
                 loop.reductions += statement.reductions
             else:
@@ -52,19 +51,4 @@ def fuse_aligned_loops(block: Block) -> Block:
 
 
 def _uses(statement: Statement) -> list[Value | Variable]:
-    used: list[Value | Variable] = []
-    for part in ir.walk([statement]):
-        if isinstance(part, Value):
-            used += [part.detail] if part.op == "get" else part.args
-        elif isinstance(part, ir.Store):
-            used += [part.index, part.value]
-        elif isinstance(part, Parallel):
-            used += [reduction.value for reduction in part.reductions]
-    return used
-
-
-def _rename(statement: Statement, old: Value, new: Value) -> None:
-    if isinstance(statement, Value):
-        statement.args = tuple(new if arg is old else arg for arg in statement.args)
-    elif isinstance(statement, ir.Store) and statement.index is old:
-        statement.index = new
+    return [*dataflow.free_values([statement]), *dataflow.variables([statement])]

@@ -47,9 +47,8 @@ def with_rows_sorted(function: Function, fewest_rows: int) -> Function:
         return function
     index = max(indices, key=lambda index: (index.size, index.attrs["payload"].index_limit))
     payload = index.attrs["payload"]
-    groups = payload.array.astype(
-        np.min_scalar_type(int(payload.index_limit))
-    )  # NumPy sorts 16 bits by radix
+    narrowest = np.min_scalar_type(int(payload.index_limit))  # NumPy sorts 16 bits by radix
+    groups = payload.array.astype(narrowest)
     reordered = _Reordering(np.argsort(groups, kind="stable")).apply(function)
     return function if index in reordered.order else reordered
 

@@ -6,6 +6,7 @@ on vector lanes, on the threads of a workgroup, or one after another.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import Enum
@@ -126,6 +127,16 @@ class Reduction:
     value: Value
     result: Value
 
+    @property
+    def identity(self) -> float:
+        """What it starts from."""
+        return -math.inf if self.kind == "max" else 0.0
+
+    @property
+    def kind_of_total(self) -> str:
+        """The reduction that joins the results of parts of the loop."""
+        return "max" if self.kind == "max" else "sum"
+
 
 @dataclass(eq=False)
 class Parallel:
@@ -190,6 +201,10 @@ def walk(block: Block) -> Iterator[Statement]:
         yield statement
         for inner in blocks_of(statement):
             yield from walk(inner)
+
+
+def count_statements(block: Block) -> int:
+    return sum(1 for _ in walk(block))
 
 
 def buffers_of(statement: Statement) -> tuple[Buffer, ...]:

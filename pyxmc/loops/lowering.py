@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -29,18 +29,19 @@ class Lowering:
     """Lowers one prepared function, and the bodies of its loops, into a builder.
 
     `cooperative` says that the threads of a workgroup share each parallel loop. `on_cpu` says that one thread
-    runs the code, with its loops on vector lanes.
+    runs the code, with its loops on vector lanes. `in_place` is for the `DataPool`.
     """
 
     b: Builder
     function: Function
     cooperative: bool
     on_cpu: bool = False
+    in_place: Mapping[Node, ir.Region] | None = None
     pool: DataPool = field(init=False)
     calls: list[Node] = field(init=False)
 
     def __post_init__(self) -> None:
-        self.pool = DataPool(self.function)
+        self.pool = DataPool(self.function, self.in_place)
         self.calls = python_calls(self.function)
 
     def run(self, inputs: Sequence[Array], outputs: Sequence[Array], form: Function | None = None) -> None:

@@ -6,7 +6,7 @@ import math
 import typing
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -48,9 +48,14 @@ def round_up(count: int, multiple: int) -> int:
     return -(-count // multiple) * multiple
 
 
-def offsets_of(record: type, sizes: Mapping[str, int], multiple: int = 1) -> tuple[dict[str, int], int]:
+def offsets_of(record: type, sizes: Mapping[str, int], multiple: int = 1) -> tuple[Mapping[str, int], int]:
     """Where each field starts, and the record's size. Arrays start at a multiple of `multiple`."""
-    offsets, end = {}, 0
+    return _offsets(record, tuple(sizes.items()), multiple)
+
+
+@lru_cache(maxsize=32)
+def _offsets(record: type, axes: tuple[tuple[str, int], ...], multiple: int) -> tuple[Mapping[str, int], int]:
+    sizes, offsets, end = dict(axes), {}, 0
     for name, field in fields_of(record).items():
         offsets[name] = round_up(end, multiple) if field.axes else end
         end = offsets[name] + math.prod(sizes[axis] for axis in field.axes)

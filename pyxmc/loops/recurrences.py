@@ -15,9 +15,9 @@ type _Line = tuple[Node, Node]  # a slope and an intercept
 def slope_and_intercept(scan: Node) -> Function | None:
     """a and b as a function of the body's inputs, or None for any other scan."""
     body: Function = scan.attrs["body"]
-    carry, stepped = body.inputs[0], body.outputs[0]
-    if scan.attrs["carries"] != 1 or carry.shape != () or carry.dtype is not graph.FLOAT:
+    if scan.attrs["carries"] != 1 or scan.attrs["types"][0] != ((), graph.FLOAT):
         return None
+    carry, stepped = body.inputs[0], body.outputs[0]
     lines: dict[Node, _Line] = {carry: (graph.literal(1.0), graph.literal(0.0))}
     for node in graph.topological_order([stepped]):
         if not lines.keys().isdisjoint(node.args):

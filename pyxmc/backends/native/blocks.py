@@ -126,10 +126,10 @@ def _gather_partials(
 
             if total.kind == "max":
                 with before.loop(0, sections) as k:
-                    before.store(partials, place(before, k), -math.inf)
+                    before.store(partials, place(before, k), total.identity)
             op, own = ops.maximum if total.kind == "max" else ops.add, place(during, section)
             during.store(
                 partials, own, apply_elementwise(during, op, [during.load(partials, own), part.result])
             )
             value = after.load(partials, place(after, loop.index))
-            loop.reductions.append(ir.Reduction("max" if total.kind == "max" else "sum", value, total.result))
+            loop.reductions.append(ir.Reduction(total.kind_of_total, value, total.result))

@@ -176,9 +176,8 @@ def scale_by_instruction(t: Text, width: int, x: str, k: str) -> str:
         return t.shuffle(scale_by_instruction(t, 2, t.splat(x, F64, 2), t.splat(k, F64, 2)), F64, 2, [0])
     each = min(width, 8)
     vector, name = spell(F64, each), f"x86.avx512.mask.scalef.pd.{64 * each}"
-    rest = [(vector, "poison"), ("i8", "-1"), ("i32", "4")][
-        : 3 if each == 8 else 2
-    ]  # no mask; the usual rounding
+    no_mask, usual_rounding = [(vector, "poison"), ("i8", "-1")], ("i32", "4")
+    rest = [*no_mask, usual_rounding] if each == 8 else no_mask
     pairs = zip(t.pieces(x, F64, width, each), t.pieces(k, F64, width, each), strict=True)
     return t.joined([t.call(name, vector, (vector, a), (vector, b), *rest) for a, b in pairs], F64, each)
 

@@ -51,7 +51,7 @@ def _source(kernel: Kernel, axes: tuple[str, ...], dim: int | None, processor: P
 
     def density(point: Row, gradient: Row) -> ir.Value:
         b.emit(ir.External(0, ()))
-        gradient.memory.writes += 1
+        gradient.memory.note_write()
         return b.load(ir.Buffer(1, _LOG_DENSITY), 0)
 
     ticks = b.given(ir.INT)

@@ -1,10 +1,10 @@
-"""Values across the lanes of a vectorised loop, and the loads and stores that they allow."""
+"""Values across the lanes of a vectorised loop, the loads and stores that they allow, and their reduction."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
-from pyxmc.backends.native.instructions import Text, constant, spell
+from pyxmc.backends.native.instructions import RULES, Text, constant, spell
 from pyxmc.loops.grouping import RUN
 from pyxmc.loops.ir import BOOL, F64, INT, Type
 
@@ -163,11 +163,7 @@ class Lanes:
             self.store(base, index, Operand(total, F64, None))
             return
         if index.stride == 0:
-            total = self.masked(F64, self.vector(value), "zeroinitializer")
-            while width > 1:
-                low, high = t.pieces(total, F64, width, width // 2)
-                width //= 2
-                total = t.let(f"fadd {t.contract}{spell(F64, width)} {low}, {high}")
+            total = across_lanes(t, "sum", width, self.masked(F64, self.vector(value), "zeroinitializer"))
             Lanes(t).accumulate(base, index, Operand(total, F64))
             return
         if (runs := index.runs) is not None and self.mask is None:
@@ -186,3 +182,24 @@ class Lanes:
             place = t.let(f"extractelement {spell(INT, width)} {places}, i64 {lane}")
             term = t.let(f"extractelement {spell(F64, width)} {values}, i64 {lane}")
             Lanes(t).accumulate(base, Operand(place, INT), Operand(term, F64))
+
+
+def combine(t: Text, kind: str, width: int, a: str, b: str) -> str:
+    """Two partial results of an `ir.Reduction` of this kind, as one."""
+    if kind == "sum":
+        return RULES["add"](t, F64, width, a, b)
+    if kind == "log_product":
+        # (1 + a)(1 + b) - 1, which keeps the digits of a product that is close to 1.
+        factor = RULES["add"](t, F64, width, b, constant(1.0, F64, width))
+        return RULES["multiply_add"](t, F64, width, a, factor, b)
+    takes_b = RULES["logical_or"](
+        t, BOOL, width, RULES["less"](t, F64, width, a, b), RULES["is_nan"](t, F64, width, b)
+    )
+    return t.let(f"select {spell(BOOL, width)} {takes_b}, {spell(F64, width)} {b}, {spell(F64, width)} {a}")
+
+
+def across_lanes(t: Text, kind: str, width: int, lanes: str) -> str:
+    """Halves are combined in turn: a fixed order, so that results repeat."""
+    while width > 1:
+        lanes, width = combine(t, kind, width // 2, *t.pieces(lanes, F64, width, width // 2)), width // 2
+    return lanes

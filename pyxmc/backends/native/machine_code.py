@@ -82,7 +82,7 @@ def _optimised(source: str, processor: Processor) -> Iterator[tuple[Any, Any]]:
     ):
         module.data_layout = str(machine.target_data)
         module.verify()
-        # A builder serves one run, which leaves it pointers to that run's stack.
+        # A builder cannot be reused: each run adds callbacks to it that point into that run's stack.
         with (
             llvm.create_pipeline_tuning_options(speed_level=1) as options,
             llvm.create_pass_builder(machine, options) as builder,

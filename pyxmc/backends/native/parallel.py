@@ -6,11 +6,11 @@ import math
 from collections import defaultdict
 from typing import TYPE_CHECKING
 
-from pyxmc.backends.native.instructions import RULES, Text, constant, spell
-from pyxmc.backends.native.lanes import Lanes, Operand
+from pyxmc.backends.native.instructions import RULES, constant, spell
+from pyxmc.backends.native.lanes import Lanes, Operand, across_lanes, combine
 from pyxmc.graph import ops
 from pyxmc.loops import ir, scalars
-from pyxmc.loops.ir import BOOL, F64, INT, Value
+from pyxmc.loops.ir import F64, INT, Value
 
 if TYPE_CHECKING:
     from pyxmc.backends.native.renderer import FunctionText
@@ -41,7 +41,7 @@ class _Loop:
         ):
             self.held //= 2
         self.slots = {
-            reduction: self._slot(constant(-math.inf if reduction.kind == "max" else 0.0, F64, self.held))
+            reduction: self._slot(constant(reduction.identity, F64, self.held))
             for reduction in loop.reductions
         }
 
@@ -78,7 +78,7 @@ class _Loop:
             lanes, kind = self._total(reduction), reduction.kind
             if kind == "log_product":
                 lanes, kind = self._logarithm(lanes, narrow), "sum"
-            f.values[reduction.result] = Operand(_across_lanes(t, kind, narrow, lanes), F64)
+            f.values[reduction.result] = Operand(across_lanes(t, kind, narrow, lanes), F64)
 
     def _logarithm(self, lanes: str, width: int) -> str:
         name, vector = self.function.module.routine(scalars.routine(ops.log1p), width), spell(F64, width)
@@ -90,7 +90,7 @@ class _Loop:
         for reduction, lanes in totals.items():
             total, *others = self.text.pieces(lanes, F64, held, self.narrow)
             for piece in others:
-                total = _combine(self.text, reduction.kind, self.narrow, total, piece)
+                total = combine(self.text, reduction.kind, self.narrow, total, piece)
             self.slots[reduction] = self._slot(total)
 
     def _run(self, start: str, stop: str, width: int, masked: bool) -> None:
@@ -121,14 +121,12 @@ class _Loop:
         f, t = self.function, self.text
         old = new = self._total(reduction)
         for piece in t.pieces(f.vector(reduction.value), F64, width, self.held):
-            new = _combine(t, reduction.kind, self.held, new, piece)
+            new = combine(t, reduction.kind, self.held, new, piece)
         t.do(f"store {spell(F64, self.held)} {f.lanes.masked(F64, new, old)}, ptr {self.slots[reduction]}")
 
 
 def _unrolls(loop: ir.Parallel, iterations: int) -> bool:
-    return (
-        iterations <= _MOST_UNROLLED and iterations * sum(1 for _ in ir.walk(loop.body)) <= _LARGEST_UNROLLED
-    )
+    return iterations <= _MOST_UNROLLED and iterations * ir.count_statements(loop.body) <= _LARGEST_UNROLLED
 
 
 def _interleaving(loop: ir.Parallel) -> int:
@@ -147,23 +145,3 @@ def _known_multiple(value: Value) -> int:
     if value.op == "multiply":
         return _known_multiple(value.args[0]) * _known_multiple(value.args[1])
     return 1 if value.number is None else value.number
-
-
-def _combine(t: Text, kind: str, width: int, a: str, b: str) -> str:
-    if kind == "sum":
-        return RULES["add"](t, F64, width, a, b)
-    if kind == "log_product":
-        # (1 + a)(1 + b) - 1, which keeps the digits of a product that is close to 1.
-        factor = RULES["add"](t, F64, width, b, constant(1.0, F64, width))
-        return RULES["multiply_add"](t, F64, width, a, factor, b)
-    takes_b = RULES["logical_or"](
-        t, BOOL, width, RULES["less"](t, F64, width, a, b), RULES["is_nan"](t, F64, width, b)
-    )
-    return t.let(f"select {spell(BOOL, width)} {takes_b}, {spell(F64, width)} {b}, {spell(F64, width)} {a}")
-
-
-def _across_lanes(t: Text, kind: str, width: int, lanes: str) -> str:
-    """Halves are combined in turn: a fixed order, so that results repeat."""
-    while width > 1:
-        lanes, width = _combine(t, kind, width // 2, *t.pieces(lanes, F64, width, width // 2)), width // 2
-    return lanes

@@ -15,9 +15,10 @@ from dataclasses import dataclass
 from pyxmc.backends.native.blocks import BLOCK_ROWS, Split, Stages, cut_into_stages
 from pyxmc.backends.native.instructions import spell
 from pyxmc.backends.native.lanes import Operand
-from pyxmc.backends.native.pieces import crossing_temporaries, crossing_values, cut_into_pieces
+from pyxmc.backends.native.pieces import crossing_values, cut_into_pieces
 from pyxmc.backends.native.renderer import FunctionText, Module, Processor
 from pyxmc.loops import ir
+from pyxmc.loops.dataflow import shared_temporaries
 from pyxmc.loops.ir import INT, Value
 
 ENTRY_NAME = "pyxmc_main"
@@ -80,7 +81,7 @@ def _define_pieces(
     taken, left = crossing_values(pieces)
     places = {value: place for place, value in enumerate(itertools.chain(*left))}
     saved = ir.Buffer(len(places))
-    for buffer in [saved, *crossing_temporaries(pieces)]:
+    for buffer in [saved, *shared_temporaries(pieces)]:
         module.lasting[buffer] = module.reserve(buffer.size)
     streaming = {id(body) for body in stages.bodies[1::2]} if stages else set()
 

@@ -42,9 +42,7 @@ class Module:
     declarations: set[str] = field(default_factory=set)
     functions: dict[tuple[ir.Routine, int], str] = field(default_factory=dict)
     definitions: list[str] = field(default_factory=list)
-    lasting: dict[Buffer, int] = field(
-        default_factory=dict
-    )  # temporaries that outlive a call, and their offsets
+    lasting: dict[Buffer, int] = field(default_factory=dict)  # the offsets of temporaries that outlive a call
 
     def reserve(self, size: int) -> int:
         """The offset of new scratch memory."""
@@ -62,9 +60,7 @@ class Module:
             returns = spell(routine.result.type, width)
             function.text.do(f"ret {returns} {function.vector(routine.result)}")
             parameters = ", ".join(f"{spell(p.type, width)} %p{k}" for k, p in enumerate(routine.parameters))
-            small = sum(1 for _ in ir.walk(routine.body)) <= (
-                _ALWAYS_INLINED if width > 1 else _INLINED_SCALAR
-            )
+            small = ir.count_statements(routine.body) <= (_ALWAYS_INLINED if width > 1 else _INLINED_SCALAR)
             inlining = "alwaysinline" if small else "noinline"
             self.define(
                 f"internal fastcc {returns} {name}({parameters}) {inlining} memory(none)", function.text

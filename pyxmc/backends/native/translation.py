@@ -31,8 +31,7 @@ def translate(
     ]
     arrays = [Array.row_major(ir.Buffer(n.size, r), n.shape) for n, r in zip(nodes, regions, strict=True)]
     inputs, outputs = arrays[: len(function.inputs)], arrays[len(function.inputs) :]
-    lowering = Lowering(b, function, cooperative=False, on_cpu=True)
-    lowering.pool = DataPool(function, in_place)
+    lowering = Lowering(b, function, cooperative=False, on_cpu=True, in_place=in_place)
 
     careful = with_log_products(function)
     # Long loops are cut into blocks only outside branches.
