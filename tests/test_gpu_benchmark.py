@@ -1,12 +1,13 @@
 """The GPU benchmark runs, and compares like with like. No time is asserted."""
 
 import json
+import pkgutil
 from dataclasses import asdict
 
 import numpy as np
 import pytest
 
-from benchmarks.gpu import cli, runs, table
+from benchmarks.gpu import cli, profiling, runs, table
 from benchmarks.gpu.measuring import measure
 from benchmarks.gpu.rows import ROWS
 from pyxmc.results import bulk_ess
@@ -32,6 +33,11 @@ def test_a_quick_run_agrees_with_native_and_accounts_for_its_time(tmp_path, caps
     assert run["details"]["tuning_steps"] == 100 and 400 <= run["sampling_gradients"] < run["gradients"]
     cli.main(["--show", str(path)])
     assert capsys.readouterr().out in printed
+
+
+@pytest.mark.parametrize("path", profiling._STEPS)
+def test_each_step_that_the_profile_times_exists(path):
+    assert callable(pkgutil.resolve_name(path))
 
 
 def test_a_run_over_its_limit_is_reported():

@@ -59,7 +59,7 @@ def score_cell(name: str, series: Series, score: Score, seeds: int) -> str:
     return number(ratios.median(name, series, score)) + (f" ({', '.join(notes)})" if notes else "")
 
 
-def _table(head: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+def markdown_table(head: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     lines = [f"| {' | '.join(row)} |" for row in rows]
     return "\n".join([f"| {' | '.join(head)} |", "|---" * len(head) + "|", *lines]) if lines else ""
 
@@ -88,7 +88,7 @@ def _targets(results: Results) -> str:
         [t.measure, f"{'at least' if t.at_least else 'at most'} {t.bound:g}", number(t.value), t.verdict]
         for t in targets(results)
     ]
-    return _table(["Measure", "Target", "Result", ""], rows)
+    return markdown_table(["Measure", "Target", "Result", ""], rows)
 
 
 def _by_contender(
@@ -115,7 +115,7 @@ def _by_contender(
         rows.append(
             ["Geometric mean", *[""] * len(present), *map(number, map(geometric_mean, columns.values()))]
         )
-    return _table(["Model", *(CONTENDERS[name].label for name in present), *columns], rows)
+    return markdown_table(["Model", *(CONTENDERS[name].label for name in present), *columns], rows)
 
 
 def _scores(results: Results, score: Score, peers: Sequence[str], titles: Mapping[str, str]) -> str:
@@ -180,7 +180,7 @@ def _compiling(results: Results) -> str:
     if shares:
         rows.append(["Geometric mean", *[""] * len(present), number(geometric_mean(shares))])
     labels = [CONTENDERS[name].label for name in present]
-    return _table(["Model", *labels, "Ratio to the quicker of nutpie and NumPyro"], rows)
+    return markdown_table(["Model", *labels, "Ratio to the quicker of nutpie and NumPyro"], rows)
 
 
 def _whole_process(results: Results) -> str:
@@ -188,7 +188,7 @@ def _whole_process(results: Results) -> str:
         [CONTENDERS[name].label, _seconds(results, timing), str(len(timing.seconds))]
         for name, timing in results.whole_process.items()
     ]
-    return _table(["Library", "Median", "Runs"], rows)
+    return markdown_table(["Library", "Median", "Runs"], rows)
 
 
 def _memory(results: Results) -> str:
@@ -202,7 +202,7 @@ def _memory(results: Results) -> str:
         ]
         for figure in results.memory
     ]
-    return _table(["Logistic regression", "Data, MB", "Peak beyond the imports, MB", "Ratio"], rows)
+    return markdown_table(["Logistic regression", "Data, MB", "Peak beyond the imports, MB", "Ratio"], rows)
 
 
 def _rooflines(results: Results) -> str:
@@ -215,7 +215,7 @@ def _rooflines(results: Results) -> str:
         ]
         for figure in results.rooflines
     ]
-    text = _table(["Data", "µs a gradient", "GB read a second", "GFLOP a second"], rows)
+    text = markdown_table(["Data", "µs a gradient", "GB read a second", "GFLOP a second"], rows)
     return text and (
         f"{text}\n\nThe limits are measured: reading as many bytes, and f64 multiply-adds in registers. Only the "
         "two products with the matrix count as arithmetic, not each row's `exp` and `log`. The time includes the "

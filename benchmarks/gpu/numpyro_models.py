@@ -10,13 +10,14 @@ from numpyro import deterministic, factor, sample
 from numpyro.distributions import constraints
 
 from benchmarks.cpu.cases import Data
+from benchmarks.cpu.contenders.numpyro_models import flat
 
 
 def garch11(data: Data) -> None:
     """The variance is a linear recurrence, which a parallel scan solves."""
-    mu, alpha0 = _flat("mu", constraints.real), _flat("alpha0", constraints.positive)
-    alpha1 = _flat("alpha1", constraints.unit_interval)
-    beta1 = deterministic("beta1", (1 - alpha1) * _flat("share", constraints.unit_interval))
+    mu, alpha0 = flat("mu", constraints.real), flat("alpha0", constraints.positive)
+    alpha1 = flat("alpha1", constraints.unit_interval)
+    beta1 = deterministic("beta1", (1 - alpha1) * flat("share", constraints.unit_interval))
     factor("jacobian", jnp.log1p(-alpha1))
     shocks = jnp.append(data["sigma1"] ** 2, alpha0 + alpha1 * (data["y"][:-1] - mu) ** 2)
 
@@ -30,7 +31,7 @@ def garch11(data: Data) -> None:
 def hmm_example(data: Data) -> None:
     """The forward algorithm is a product of matrices, taken in pairs."""
     transition = jnp.stack([sample(name, dist.Dirichlet(np.ones(2))) for name in ("theta1", "theta2")])
-    mu = deterministic("mu", jnp.cumsum(_flat("gaps", constraints.positive, 2)))
+    mu = deterministic("mu", jnp.cumsum(flat("gaps", constraints.positive, 2)))
     factor("prior", dist.Normal(np.array([3.0, 10.0]), 1).log_prob(mu).sum())
     log_emissions = -0.5 * (data["y"][:, None] - mu) ** 2
     shifts = jax.lax.stop_gradient(log_emissions.max(axis=1, keepdims=True))
@@ -45,7 +46,3 @@ def hmm_example(data: Data) -> None:
             scales = jax.lax.stop_gradient(steps.max(axis=(1, 2), keepdims=True))
             steps, total = steps / scales, total + jnp.log(scales).sum()
     factor("y", total + jnp.log((emissions[0, :, None] * steps[0]).sum()))
-
-
-def _flat(name: str, support: Any, *shape: int) -> Any:
-    return sample(name, dist.ImproperUniform(support, (), shape))

@@ -1,9 +1,10 @@
 """The results as Markdown."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from benchmarks.cpu.judging import MAX_RHAT
+from benchmarks.cpu.table import markdown_table
 from benchmarks.gpu.rows import Row
 from benchmarks.gpu.runs import Run, disagreement
 
@@ -17,22 +18,18 @@ _RUNS = (
 )
 _RATIOS = "Row|Against|Gradients/s|ESS/s|Sampling gradients/s|Compile|Posteriors"
 _PEAKS = "Row|Matrix products, TFLOP/s|Data read once for all chains, GB/s"
+_PROFILES = "Row|Contender|Where the call's time went, ms"
 
 
 def render(results: Results, peak_tflops: float | None = None, peak_bandwidth: float | None = None) -> str:
-    tables = [
-        _table(_RUNS, _runs(results)),
-        _table(_RATIOS, _ratios(results)),
-        _table(_PEAKS, _peaks(results, peak_tflops, peak_bandwidth)),
-        _table("Row|Contender|Where the call's time went, ms", _profiles(results)),
-    ]
+    rows = {
+        _RUNS: _runs(results),
+        _RATIOS: _ratios(results),
+        _PEAKS: _peaks(results, peak_tflops, peak_bandwidth),
+        _PROFILES: _profiles(results),
+    }
+    tables = (markdown_table(header.split("|"), lines) for header, lines in rows.items())
     return "\n\n".join(filter(None, tables))
-
-
-def _table(header: str, rows: Iterable[Sequence[str]]) -> str:
-    lines, titles = list(rows), header.split("|")
-    cells = [titles, ["---"] * len(titles), *lines] if lines else []
-    return "\n".join(f"| {' | '.join(line)} |" for line in cells)
 
 
 def _median(found: Mapping[str, Any] | None) -> Run | None:

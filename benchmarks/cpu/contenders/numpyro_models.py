@@ -19,7 +19,7 @@ def eight_schools_noncentered(data: Data) -> None:
 
 
 def kidscore_interaction(data: Data) -> None:
-    mean = _product(data, _flat("beta", constraints.real, data["K"]))
+    mean = _product(data, flat("beta", constraints.real, data["K"]))
     sample("y", dist.Normal(mean, sample("sigma", dist.HalfCauchy(2.5))), obs=data["y"])
 
 
@@ -37,14 +37,14 @@ def radon_hierarchical_intercept_noncentered(data: Data) -> None:
 
 
 def wells_dae_inter_model(data: Data) -> None:
-    beta = _flat("beta", constraints.real, data["K"])
-    _bernoulli(_flat("alpha", constraints.real) + _product(data, beta), data["y"])
+    beta = flat("beta", constraints.real, data["K"])
+    _bernoulli(flat("alpha", constraints.real) + _product(data, beta), data["y"])
 
 
 def garch11(data: Data) -> None:
-    mu, alpha0 = _flat("mu", constraints.real), _flat("alpha0", constraints.positive)
-    alpha1 = _flat("alpha1", constraints.unit_interval)
-    beta1 = deterministic("beta1", (1 - alpha1) * _flat("share", constraints.unit_interval))
+    mu, alpha0 = flat("mu", constraints.real), flat("alpha0", constraints.positive)
+    alpha1 = flat("alpha1", constraints.unit_interval)
+    beta1 = deterministic("beta1", (1 - alpha1) * flat("share", constraints.unit_interval))
     factor("jacobian", jnp.log1p(-alpha1))
     shocks = alpha0 + alpha1 * (data["y"] - mu) ** 2
     _, variances = jax.lax.scan(lambda last, shock: (shock + beta1 * last, last), data["sigma1"] ** 2, shocks)
@@ -54,7 +54,7 @@ def garch11(data: Data) -> None:
 def hmm_example(data: Data) -> None:
     theta1, theta2 = (sample(name, dist.Dirichlet(np.ones(2))) for name in ("theta1", "theta2"))
     # Stan's transform. NumPyro's own `positive_ordered_vector` takes over twice the gradients here.
-    mu = deterministic("mu", jnp.cumsum(_flat("gaps", constraints.positive, 2)))
+    mu = deterministic("mu", jnp.cumsum(flat("gaps", constraints.positive, 2)))
     factor("prior", dist.Normal(np.array([3.0, 10.0]), 1).log_prob(mu).sum())
     # The forward algorithm for two states, on one scalar: the filtered chance of the first.
     first, second = (-0.5 * (data["y"] - mu[state]) ** 2 for state in range(2))
@@ -108,7 +108,7 @@ def _normals(name: str, scale: float, size: int) -> Any:
     return sample(name, dist.Normal(0, scale).expand([size]))
 
 
-def _flat(name: str, support: Any, *shape: int) -> Any:
+def flat(name: str, support: Any, *shape: int) -> Any:
     return sample(name, dist.ImproperUniform(support, (), shape))
 
 

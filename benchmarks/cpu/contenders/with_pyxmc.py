@@ -40,8 +40,9 @@ def prepare(job: Job, rewrites: bool) -> tuple[Sampler, float]:
 
     def sample(seed: int) -> Draws:
         cached = set(cache_directory().iterdir())
-        fit, first = fit, watch = run(job.limit, draws=job.draws, seed=seed)
-        if set(cache_directory().iterdir()) != cached:
+        fit, watch = run(job.limit, draws=job.draws, seed=seed)
+        first = watch
+        if set(cache_directory().iterdir()) != cached:  # it compiled more, which is charged to compiling
             fit, watch = run(job.limit, draws=job.draws, seed=seed)
         return Draws(
             {name: fit.posterior[name].values for name in case.parameters},
