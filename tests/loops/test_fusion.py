@@ -46,7 +46,15 @@ def test_gathers_and_their_scatters_join_that_pass_on_one_thread():
     assert_one_pass_with_no_temporary(lowered(model, False))
 
 
-@pytest.mark.parametrize(("shape", "axis"), [((100,), 0), ((100, 3), 1), ((3, 300), 1)])
+@pytest.mark.parametrize(
+    ("backend", "shape", "axis"),
+    [
+        ("native", (100,), 0),
+        ("native", (100, 3), 1),
+        ("native", (3, 300), 1),
+        pytest.param("vulkan", (100, 3), 1, marks=pytest.mark.vulkan),
+    ],
+)
 def test_the_largest_element_is_found_again_to_the_last_bit(backend, shape, axis):
     """The product has a second use, so it need not be fused with the sum alike in every loop."""
     generator = np.random.default_rng(0)

@@ -1,8 +1,6 @@
 """Loops that are cut into blocks, reordered by group or shared among threads, against the interpreter."""
 
 import ctypes
-import platform
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,23 +8,9 @@ import pytest
 import pyxmc as px
 from pyxmc import graph
 from pyxmc.backends.native import team
-from pyxmc.backends.native.backend import NativeBackend
-from pyxmc.backends.native.machine_code import host_processor
 from pyxmc.backends.native.program import STAGE_NAME
 
 pytestmark = pytest.mark.filterwarnings("ignore::pyxmc.ConvergenceWarning")
-
-
-@pytest.fixture(params=[2, 4, 8], ids="{} lanes".format)
-def backend(request):
-    """The host as an older processor, which it can always stand in for."""
-    host, width = host_processor(), request.param
-    if width == host.width:
-        return NativeBackend(host)
-    if width > host.width or platform.machine() not in ("x86_64", "AMD64"):
-        pytest.skip("This processor has no such vectors.")
-    name = {2: "x86-64", 4: "sandybridge"}[width]
-    return NativeBackend(replace(host, name=name, features="", width=width, cheap_masks=width > 2))
 
 
 def assert_same(function, backend, *arguments):
@@ -100,10 +84,10 @@ def test_a_sum_of_softplus_neither_overflows_nor_loses_small_terms(backend, rows
 @px.model
 def large_hierarchy():
     generator = np.random.default_rng(2)
-    group, design = generator.integers(0, 50, 40_000), generator.normal(size=(40_000, 3))
+    group, design = generator.integers(0, 50, 40_003), generator.normal(size=(40_003, 3))
     effect = px.Normal("effect", 0, px.HalfNormal("tau", 1), shape=50)
     eta = effect[group] + design @ px.Normal("beta", 0, 1, shape=3)
-    px.Bernoulli("y", logit_p=eta, observed=generator.random(40_000) < 0.3)
+    px.Bernoulli("y", logit_p=eta, observed=generator.random(40_003) < 0.3)
 
 
 @pytest.mark.parametrize("count", [1, 4, 6])
