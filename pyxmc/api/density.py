@@ -23,7 +23,7 @@ class Density:
 
     def __init__(self, joint: JointDensity, backend: Backend) -> None:
         self._joint = joint
-        self._executable = backend.compile(logp_and_gradient(joint))
+        self._executable = backend.compile(joint.function)
         self.dim = joint.dim
 
     def logp_and_grad(self, x: Any) -> tuple[float, np.ndarray]:

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 import numpy as np
 
 import pyxmc as px
-from pyxmc.api.density import logp_and_gradient
 from pyxmc.backends import ChainPlan, get_backend
 from pyxmc.inference.nuts import NUTS, STATISTICS
 from pyxmc.inference.runner import Runner
@@ -59,7 +58,7 @@ class Case:
             px.Potential("bowl", -0.5 * (x @ (self.precision @ x)) - quartic * px.math.sum(x**4))
             px.Potential("jump", px.math.where(x[0] > 1, jump, 0.0))
             px.Potential("slope", _only_a_slope(x[0], px.math.where(x[0] > 1, slope, 0.0)))
-        return logp_and_gradient(joint_density(model, False))
+        return joint_density(model, False).function
 
     @property
     def root(self):

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from pyxmc.api.approximations.fitting import continuous_density, fit_of, warn_of_faults
+from pyxmc.api.approximations.fitting import continuous_density, fit_of, warn, warn_of_faults
 from pyxmc.backends import Backend, get_backend
 from pyxmc.errors import SamplingError
 from pyxmc.inference.approximations.gaussian import Gaussian
@@ -17,6 +17,7 @@ from pyxmc.inference.approximations.pathfinder import PATHS, Path, find_paths
 from pyxmc.inference.approximations.surface import Init, Surface
 from pyxmc.inference.approximations.variational import maximise_elbo
 from pyxmc.inference.blas import one_blas_thread
+from pyxmc.inference.improper import impropriety
 from pyxmc.inference.options import checked_seed, require_whole
 from pyxmc.inference.weights import effective_size, resample
 from pyxmc.modelling import Model
@@ -212,6 +213,7 @@ class _Run:
     def fit(
         self, sample: Weighted, kept: np.ndarray, faults: Iterable[str], **details: str | float
     ) -> xr.DataTree:
+        faults = [*self._faults_of_priors(sample), *faults]
         statistics = {"lp": sample.logp[None, kept], "lp_approximation": sample.logq[None, kept]}
         attrs: dict[str, str | float] = {
             "method": self._method,
@@ -221,3 +223,11 @@ class _Run:
             **warn_of_faults(self._method, faults, "Use px.sample, or reparameterise the model."),
         }
         return fit_of(self.surface.joint, sample.points[None, kept], statistics, self._seed, attrs | details)
+
+    def _faults_of_priors(self, sample: Weighted) -> Iterator[str]:
+        """Weights cannot show these: along a level line they may all be alike."""
+        joint, best = self.surface.joint, sample.points[sample.logp.argmax()]
+        form = joint.centring.natural_form() if joint.centring else None
+        if message := impropriety(joint, get_backend("numpy"), best, joint.centring, form):
+            warn(message)
+            yield "the posterior is improper"

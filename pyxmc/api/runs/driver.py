@@ -114,6 +114,12 @@ class Driver:
         return "vulkan" if request.executor is not None and named == "vulkan" else self._backend.name
 
     @property
+    def _host(self) -> Backend:
+        """One that evaluates the density here with nothing more to compile."""
+        is_loaded = self._request.executor is None and self._backend.name == "native"
+        return self._backend if is_loaded else get_backend("numpy")
+
+    @property
     def _superchains(self) -> int:
         return self._target.superchains if self._posterior.joint.dim else self.options.chains
 
@@ -194,7 +200,7 @@ class Driver:
         draws = posterior.draws(samples, options.seed)
         superchains = self._superchains
         if checked:
-            posterior.check(draws, samples, superchains, self._shares.threads)
+            posterior.check(draws, samples, superchains, self._shares.threads, self._host)
         attrs: dict[str, str | int] = {
             "backend": self._backend_name,
             "sampler": options.sampler,

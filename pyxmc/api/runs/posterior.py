@@ -10,11 +10,12 @@ import numpy as np
 
 from pyxmc import graph
 from pyxmc.api.assembling import assemble_fit
-from pyxmc.api.density import logp_and_gradient
 from pyxmc.api.runs.adaptation import ATTR, encode_adaptation
 from pyxmc.api.runs.relaying import repeat_warnings
+from pyxmc.backends import Backend
 from pyxmc.errors import ConvergenceWarning, SamplingError
 from pyxmc.inference.blas import one_blas_thread
+from pyxmc.inference.improper import impropriety
 from pyxmc.inference.run import Samples
 from pyxmc.inference.sampling import Target
 from pyxmc.inference.starting import Starts
@@ -47,7 +48,7 @@ class Posterior:
         self.direct = [name for name in self.names if name not in self.later]
         with one_blas_thread():  # anew, for any library that the model has loaded
             self.centring = joint.centring if rewrites else None
-            self.function = self.centring.function if self.centring else logp_and_gradient(joint)
+            self.function = self.centring.function if self.centring else joint.function
         self.operations = operation_count(self.function)
 
     def target(self, starts: Starts) -> Target:
@@ -69,12 +70,16 @@ class Posterior:
         return {name: found[name] for name in self.names}
 
     def check(
-        self, draws: Mapping[str, np.ndarray], samples: Samples, superchains: int, threads: int
+        self, draws: Mapping[str, np.ndarray], samples: Samples, superchains: int, threads: int, host: Backend
     ) -> None:
+        """`host` evaluates the density, if a prior is improper."""
         joint = self.joint
         labels = {name: tuple(joint.coords.get(dim or "") for dim in joint.dims[name]) for name in draws}
-        for message in runaways(joint, samples.last_points, partial(_has_mixed, draws)):
-            repeat_warnings([(ConvergenceWarning, message)])
+        messages = list(runaways(joint, samples.last_points, partial(_has_mixed, draws)))
+        if not messages and (tuning := samples.adapted.tuning):
+            message = impropriety(joint, host, samples.last_points[0], self.centring, tuning.form)
+            messages = [message] if message else []
+        repeat_warnings([(ConvergenceWarning, message) for message in messages])
         warn_of_problems(draws, samples.statistics, labels, superchains, threads)
 
     def fit(
