@@ -10,13 +10,13 @@ import numpy as np
 
 from pyxmc.errors import SamplingError
 from pyxmc.inference.adaptation.adapted import Tuning
+from pyxmc.inference.adaptation.stragglers import OVERFLOWING
 from pyxmc.inference.runner import Runner
 
 _CANDIDATES = 3  # more would start the chains too close together to show a second mode
 _ATTEMPTS = 100
 _SPREADS = (1.0, 1.0, 1.0, 2.0, 0.3, 4.0, 0.03, 8.0)  # after failures, look both nearer and further
-_OVERFLOWING = -1e20  # a log density from which a start is moved, if it is on the wall of an exponential
-_STEEP = 1e3  # the gain of a move that shows such a wall. Halving the way along a square gains 4.
+_STEEP = 1e3  # the gain of a move that shows the wall of an exponential. Halving the way along a square gains 4.
 _MANY_CHAINS = 128
 _FEWEST_SUPERCHAINS = 16
 
@@ -105,7 +105,7 @@ def _leave_walls(runner: Runner, centres: np.ndarray, points: np.ndarray, logp: 
 
     The gradient there is so large that warm-up would spend itself on shrinking the step and growing it again.
     """
-    deep = logp < _OVERFLOWING
+    deep = logp < OVERFLOWING
     for factor in (0.5, 2.0):  # towards the centre, or away if it is further up still
         moving = deep
         while moving.any():

@@ -175,3 +175,15 @@ def test_scouts_keep_all_chains_from_agreeing_on_a_negligible_mode(monkeypatch):
     assert wrong_fits() == 0
     monkeypatch.setattr("pyxmc.inference.sampling.scouting_rounds", lambda *_: 0)
     assert wrong_fits() > 0
+
+
+@pytest.mark.filterwarnings("ignore::pyxmc.ConvergenceWarning")
+@pytest.mark.parametrize("slope", [0.05, 0.1, 0.21])  # log densities of about -1e44, -1e88 and -1e184
+def test_a_chain_far_up_an_exponential_does_not_spoil_the_metric_of_the_others(slope):
+    years = np.arange(1990.0, 2021.0)
+    with px.Model() as model:
+        log_mu = px.Normal("a", 0, 100) + px.Normal("b", 0, 1) * years
+        px.Poisson("y", log_mu=log_mu, observed=np.arange(len(years)))
+    usual, hindered = (sample(model, 200, init=[{"a": 0.0, "b": b}, {}, {}, {}]) for b in (0.0, slope))
+    assert hindered.attrs["gradient_evaluations"] < 2.5 * usual.attrs["gradient_evaluations"]
+    assert hindered.sample_stats["lp"].min() > usual.sample_stats["lp"].max() - 20

@@ -10,6 +10,8 @@ import numpy as np
 from pyxmc.inference.adaptation.windows import Window
 
 _LEAST_PROGRESS = 0.1  # in a window, as a share of the log density that a chain still lacks
+OVERFLOWING = -1e20  # a log density that may be on the wall of an exponential
+_FAR_UP = 1e12  # as a multiple of the best chain's log density
 
 
 def log_masses(logp: np.ndarray, variances: np.ndarray) -> np.ndarray:
@@ -36,6 +38,15 @@ def stragglers(window: Window, variances: Callable[[], np.ndarray]) -> np.ndarra
     log_mass = log_masses(window.logp, variances())
     best = int(np.argmax(log_mass))
     return far_below(window.logp, log_mass, window.logp[best], log_mass[best], dim)
+
+
+def on_a_wall(window: Window, before: np.ndarray) -> np.ndarray:
+    """Which chains are so far up an exponential that their gradients would swamp those of all the others.
+
+    Those that were so `before` stay so until they lead, since their gradients do harm nearly all the way down.
+    """
+    best = window.logp.max()
+    return (window.logp < min(OVERFLOWING, _FAR_UP * best)) | (before & (window.logp < best))
 
 
 def stalled(window: Window, previous: Window | None, behind: np.ndarray) -> np.ndarray:

@@ -22,7 +22,7 @@ from pyxmc.inference.adaptation.metrics import Metric, diagonal_variance
 from pyxmc.inference.adaptation.recentring import Recentring
 from pyxmc.inference.adaptation.settling import RISING_TARGETS, Settling
 from pyxmc.inference.adaptation.spreads import Fetched, Spread
-from pyxmc.inference.adaptation.stragglers import log_masses, stalled, stragglers
+from pyxmc.inference.adaptation.stragglers import log_masses, on_a_wall, stalled, stragglers
 from pyxmc.inference.adaptation.windows import Window, disagree, has_long_trees, is_climbing, run_window
 from pyxmc.inference.options import Options
 from pyxmc.inference.runner import Runner
@@ -166,14 +166,15 @@ class WarmUp:
         return window, climbing
 
     def _approach(self, until: int, may_share: bool) -> None:
-        climbing, everyone = True, np.ones(self.options.chains, bool)
+        climbing, behind = True, np.zeros(self.options.chains, bool)
         while climbing and self.runner.draw + _APPROACH_WINDOW <= until:
             window, climbing = self._window(_APPROACH_WINDOW, _APPROACH_DEPTH)
+            behind = on_a_wall(window, behind)
             if may_share and (self.metric is not None or has_long_trees(window)):
                 # Gradients give a quadratic's curvature wherever they are taken, so climbing does no harm.
-                metric = self._pooled_metric(window, everyone).metric
+                metric = self._pooled_metric(window, ~behind).metric
                 if metric.rank or self.metric is not None:
-                    self._install(metric, window, ~everyone, ~everyone)
+                    self._install(metric, window, behind, stuck=np.zeros_like(behind))
                     continue
             self.chains.write(inverse_metric=self.variances)
 
