@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from concurrent.futures import Future, wait
+from concurrent.futures import Future
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,9 +15,10 @@ from pyxmc.api.progress import Bar
 from pyxmc.api.runs.driver import Driver
 from pyxmc.api.runs.relaying import repeat_warnings
 from pyxmc.api.runs.request import Request
-from pyxmc.api.runs.workers import SECONDS_BETWEEN_LOOKS, Reply, Workers, attempt, reply_of
+from pyxmc.api.runs.workers import Reply, Workers, attempt, cancel, reply_of
 from pyxmc.api.sampling import request_of
-from pyxmc.errors import CheckpointError, ModelError, SamplingError
+from pyxmc.errors import CheckpointError, ModelError, SamplingError, WorkerLostError
+from pyxmc.inference.options import checked_seed
 from pyxmc.modelling import Model
 from pyxmc.modelling.blame import warn
 
@@ -81,9 +82,10 @@ def sample_many(
             bar.show("Sampling models", total, lambda: len(replies))
 
     try:
-        _in_turn(requests, replies, show) if workers is None else _on_workers(
-            workers, requests, replies, show
-        )
+        if workers is None:
+            _in_turn(requests, replies, show)
+        else:
+            _on_workers(workers, requests, replies, show)
     except KeyboardInterrupt:
         if not replies:
             raise
@@ -100,12 +102,14 @@ def _requests(
         if len(seeds := list(seed)) != len(models):
             raise SamplingError(f"There are {len(models)} models, but seed has {len(seeds)} entries.")
     else:
-        first = replace(shared, seed=seed).options().seed
+        first = checked_seed(seed)
         states = (
             np.random.SeedSequence(first, spawn_key=(k,)).generate_state(1, np.uint64)
             for k in range(len(models))
         )
-        seeds = [None if seed is None else int(state[0]) >> 1 for state in states]
+        # A checkpoint knows its seed. Without one, tasks must differ, or an executor may run one for all.
+        stored = seed is None and folder is not None
+        seeds = [None if stored else int(state[0]) >> 1 for state in states]
     if shared.var_names is not None and not isinstance(shared.var_names, str):
         shared = replace(shared, var_names=list(shared.var_names))
     requests = [replace(shared, model=model, seed=own) for model, own in zip(models, seeds, strict=True)]
@@ -141,18 +145,18 @@ def _on_workers(
     waiting: dict[Future[Any], int] = {}
     try:
         for k, request in enumerate(requests):
+            # A worker has an environment of its own.
+            sent = replace(request, cores=request.cores or 1, backend=request.named_backend)
             try:
-                waiting[workers.submit(_fit, workers.share(replace(request, cores=request.cores or 1)))] = k
-            except ModelError as error:
+                waiting[workers.submit(_fit, workers.share(sent))] = k
+            except (ModelError, WorkerLostError) as error:
                 replies[k] = Reply(None, error, [])
         while waiting:
-            wait(waiting, SECONDS_BETWEEN_LOOKS)
-            for future in [future for future in waiting if future.done()]:
+            for future in workers.finished(waiting):
                 replies[waiting.pop(future)] = reply_of(future)
             show()
     finally:
-        for future in waiting:
-            future.cancel()
+        cancel(waiting)
 
 
 def _results(replies: dict[int, Reply], total: int) -> list[xr.DataTree | Exception]:

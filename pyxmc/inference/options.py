@@ -27,7 +27,7 @@ class Options:
     tune: int | None
     chains: int
     cores: int
-    seed: int
+    seed: int  # from `checked_seed`
     metric: str
     target_accept: float | None
     max_treedepth: int
@@ -41,11 +41,10 @@ class Options:
         for name in ("draws", "chains", "cores"):
             require_whole(name, getattr(self, name), 1)
         require_whole("tune", 0 if self.tune is None else self.tune, 0)
-        require_whole("seed", self.seed, 0, 2**63 - 1)
         require_whole("max_treedepth", self.max_treedepth, 1, _DEEPEST_TREE)
         require_whole("thin", self.thin, 1, self.draws)
         self._check_sampler()
-        for name in ("draws", "tune", "chains", "cores", "seed", "max_treedepth", "thin", "n_steps"):
+        for name in ("draws", "tune", "chains", "cores", "max_treedepth", "thin", "n_steps"):
             if (value := getattr(self, name)) is not None:
                 object.__setattr__(self, name, int(value))  # NumPy's integers overflow
         if self.metric not in METRICS:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import numbers
-import secrets
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -16,7 +15,7 @@ from pyxmc.api.progress import Bar
 from pyxmc.api.sampling import request_of, sample
 from pyxmc.backends import Backend
 from pyxmc.errors import DataError, ModelError, SamplingError
-from pyxmc.inference.options import require_whole
+from pyxmc.inference.options import checked_seed, require_whole
 from pyxmc.modelling import Model, joint_density
 from pyxmc.modelling.blame import warn
 from pyxmc.modelling.definition import require_model
@@ -83,9 +82,8 @@ def calibrate(
     >>> result.passed, result.ranks["rate"].shape
     (True, (20,))
     """
-    simulator = model if simulator is None else simulator
-    seed = secrets.randbits(63) if seed is None else seed
-    _check(model, simulator, fits, seed, draws, false_alarm)
+    simulator, seed = model if simulator is None else simulator, checked_seed(seed)
+    _check(model, simulator, fits, draws, false_alarm)
     fit = partial(_method(method, draws, options), backend=backend, **options)
     simulated = simulate(model, simulator, fits, seed)
     groups = (
@@ -130,12 +128,11 @@ def calibrate(
     return Calibration(_labelled(example, ranks, seed), simulated, seeds, warned, failed, float(false_alarm))
 
 
-def _check(model: Model, simulator: Model, fits: int, seed: int, draws: int, false_alarm: float) -> None:
+def _check(model: Model, simulator: Model, fits: int, draws: int, false_alarm: float) -> None:
     require_model(model)
     require_model(simulator)
     require_whole("fits", fits, 1)
     require_whole("draws", draws, 1)
-    require_whole("seed", seed, 0, 2**63 - 1)
     if not (isinstance(false_alarm, numbers.Real) and 1e-6 <= float(false_alarm) < 1):
         raise SamplingError(f"false_alarm must be at least 1e-6 and less than 1, but it is {false_alarm!r}.")
     if LOG_LIKELIHOOD in model.trace.names:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import os
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing
@@ -109,9 +108,8 @@ class Driver:
     @property
     def _backend_name(self) -> str:
         """Workers may have a GPU that this machine lacks."""
-        request = self._request
-        named = os.environ.get("PYXMC_BACKEND") if request.backend is None else request.backend
-        return "vulkan" if request.executor is not None and named == "vulkan" else self._backend.name
+        is_remote_gpu = self._request.executor is not None and self._request.named_backend == "vulkan"
+        return "vulkan" if is_remote_gpu else self._backend.name
 
     @property
     def _host(self) -> Backend:
@@ -135,8 +133,10 @@ class Driver:
             new, kept = self._run is None, self.options.kept
             run = self._run = self._run or self._new_run()
             holding.enter_context(self._interrupt.held_back())
-            if new:
-                run.warm_up() if self._checkpoint is None else self._checkpoint.start(run)
+            if new and self._checkpoint is not None:
+                self._checkpoint.start(run)
+            elif new:
+                run.warm_up()
             goal, deadline = min(kept, run.draws + (draws or kept)), time.monotonic() + seconds
             while run.draws < goal:
                 run.advance(goal - run.draws)

@@ -5,14 +5,13 @@ from __future__ import annotations
 import itertools
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import wait
 from typing import Any
 
 import numpy as np
 
 from pyxmc.api.runs import tasks
 from pyxmc.api.runs.relaying import Heard, repeat_warnings
-from pyxmc.api.runs.workers import SECONDS_BETWEEN_LOOKS, Workers, reply_of
+from pyxmc.api.runs.workers import Workers, cancel, reply_of
 from pyxmc.inference.adaptation.adapted import Adapted, Tuning
 from pyxmc.inference.journal import Journal
 from pyxmc.inference.runner import Listener, Rescue
@@ -85,14 +84,13 @@ class RemoteChains:
         self, task: Callable[..., Any], work: Sequence[tuple[Any, ...]], warming_up: bool
     ) -> list[Any]:
         futures = [self._workers.submit(task, self._job, *args) for args in work]
+        waiting = set(futures)
         try:
-            waiting = True
             while waiting:
-                waiting = bool(wait(futures, SECONDS_BETWEEN_LOOKS).not_done)
+                waiting.difference_update(self._workers.finished(waiting))
                 self._listener(warming_up, lambda: self._drawn)
         finally:
-            for future in futures:
-                future.cancel()
+            cancel(waiting)
         replies = [reply_of(future) for future in futures]
         for reply in replies:
             repeat_warnings(new := [warning for warning in reply.warnings if warning not in self._heard])

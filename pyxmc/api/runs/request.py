@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import secrets
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
@@ -11,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from pyxmc.backends import Backend
 from pyxmc.errors import SamplingError
 from pyxmc.inference.memory import parse_bytes
-from pyxmc.inference.options import Options, available_cores
+from pyxmc.inference.options import Options, available_cores, checked_seed
 from pyxmc.modelling import Model
 
 if TYPE_CHECKING:
@@ -45,6 +44,11 @@ class Request:
     checkpoint: str | os.PathLike[str] | None
     executor: Any
 
+    @property
+    def named_backend(self) -> str | Backend | None:
+        """By the call, or else by this process's environment."""
+        return (os.environ.get("PYXMC_BACKEND") or None) if self.backend is None else self.backend
+
     def options(self) -> Options:
         """The numbers among them, checked. With no seed, each call has a new one."""
         for name in ("rewrites", "progress"):
@@ -55,7 +59,7 @@ class Request:
             tune=self.tune,
             chains=self.chains,
             cores=available_cores() if self.cores is None else self.cores,
-            seed=secrets.randbits(63) if self.seed is None else self.seed,
+            seed=checked_seed(self.seed),
             metric=self.metric,
             target_accept=self.target_accept,
             max_treedepth=self.max_treedepth,

@@ -4,7 +4,7 @@ import multiprocessing
 import os
 import signal
 import threading
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -156,6 +156,49 @@ def test_many_models_on_dask_survive_a_killed_worker_and_a_failure(client, tmp_p
         assert_same_run(fit, sample(draws=30, seed=fit.attrs["seed"], **options))
     heard = [(warning.category, str(warning.message)[:24]) for warning in caught]
     assert (px.ConvergenceWarning, "models[3]: The bulk ESS ") in heard
+
+
+def test_a_pool_that_cancels_its_waiting_tasks_ends_the_run():
+    class Closing(ThreadPoolExecutor):
+        def submit(self, *_):
+            future = Future()
+            future.cancel()  # as `shutdown(cancel_futures=True)` does, with no word to those who wait
+            return future
+
+    with Closing() as pool, pytest.raises(WorkerLostError, match="CancelledError"):
+        sample(executor=pool)
+
+
+def test_a_dask_result_that_cannot_be_fetched_ends_the_run(client, monkeypatch):
+    async def gone(*_, **__):
+        raise OSError("the worker is gone")
+
+    monkeypatch.setattr(client, "_gather", gone)
+    with pytest.raises(WorkerLostError, match="the worker is gone"):
+        sample(executor=client)
+
+
+def test_a_dask_client_that_closes_leaves_the_draws_so_far(client):
+    with type(client)(client.cluster, set_as_default=False) as closing:
+        fits = px.stream(schools(), 60, every=20, seed=1, executor=closing)
+        next(fits)
+    with pytest.raises(WorkerLostError) as caught:
+        next(fits)
+    assert caught.value.fit.posterior.sizes["draw"] == 20
+    assert_begins(caught.value.fit, sample())
+    with pytest.raises(WorkerLostError):
+        sample(executor=closing)
+
+
+def test_equal_models_get_their_own_draws_from_an_executor_that_merges_equal_tasks(client):
+    first, second = px.sample_many([schools()] * 2, 20, executor=client.get_executor(pure=True))
+    assert first.attrs["seed"] != second.attrs["seed"]
+
+
+def test_workers_take_the_backend_that_the_callers_environment_names(client, monkeypatch):
+    monkeypatch.setenv("PYXMC_BACKEND", "numpy")
+    (fit,) = px.sample_many([schools()], 1, tune=0, max_treedepth=1, executor=client)
+    assert fit.attrs["backend"] == "numpy"
 
 
 def test_something_else_is_refused_as_an_executor():
