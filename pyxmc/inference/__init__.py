@@ -1,1 +1,1 @@
-"""NUTS: its kernel, its warm-up, and the driver that runs both on a backend."""
+"""The samplers' kernels, their warm-up and their runs on a backend; and the approximations and SMC."""

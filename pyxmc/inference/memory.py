@@ -1,23 +1,19 @@
-"""Sizes in bytes: what the user allows, what the machine has, and how a run shares it out."""
+"""Sizes in bytes: what the user allows, and how a run shares it out."""
 
 from __future__ import annotations
 
 import math
 import numbers
-import os
 import re
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
-from pathlib import Path
 from typing import Any
 
 from pyxmc.errors import SamplingError
+from pyxmc.host_memory import describe_bytes, machine_bytes
 
 _PREFIXES = ("", "k", "m", "g", "t")
 _SIZE = re.compile(r"\s*(\d+\.?\d*|\.\d+)\s*(?:([kmgt])(i?))?b?\s*", re.IGNORECASE)
-_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 _FEWEST_VECTORS = 10  # under half of a chain's, since a matrix may have half as many free elements
 _TRACE_COPIES = 3  # the backend's own, the stretch that is being stored, and the one that is arriving
 
@@ -35,23 +31,6 @@ def parse_bytes(size: Any) -> int:
             f'max_memory must be a number of bytes or a string such as "2GB", but it is {size!r}.'
         )
     return int(count)
-
-
-def describe_bytes(count: float) -> str:
-    power = min(len(_PREFIXES) - 1, int(math.log10(max(count, 1)) // 3))
-    return f"{count / 1000**power:,.{2 if power else 0}f} {('B', 'kB', 'MB', 'GB', 'TB')[power]}"
-
-
-@cache
-def machine_bytes() -> float:
-    """All of the memory, or a container's share of it. Infinite where the system does not say."""
-    limits = [math.inf]
-    with suppress(AttributeError, ValueError, OSError):
-        limits.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
-    for path in _CONTAINER_LIMITS:
-        with suppress(ValueError, OSError):
-            limits.append(int(Path(path).read_text("ascii")))
-    return min(limit for limit in limits if limit > 0)
 
 
 def require_room_for_chains(sizes: Mapping[str, int], chains: int) -> None:

@@ -16,7 +16,9 @@ from pyxmc.inference.runner import Runner
 _CANDIDATES = 3  # more would start the chains too close together to show a second mode
 _ATTEMPTS = 100
 _SPREADS = (1.0, 1.0, 1.0, 2.0, 0.3, 4.0, 0.03, 8.0)  # after failures, look both nearer and further
-_STEEP = 1e3  # the gain of a move that shows the wall of an exponential. Halving the way along a square gains 4.
+_STEEP = (
+    1e3  # the gain of a move that shows the wall of an exponential. Halving the way along a square gains 4.
+)
 _MANY_CHAINS = 128
 _FEWEST_SUPERCHAINS = 16
 

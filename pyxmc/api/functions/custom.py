@@ -55,6 +55,11 @@ class custom_jvp:
         bound.apply_defaults()
         if bound.kwargs:
             raise ModelError(f"The JVP rule of {self._name!r} cannot get the keyword-only {[*bound.kwargs]}.")
+        if not all(0 <= k < len(bound.args) for k in self._fixed):
+            raise ModelError(
+                f"nondiff_argnums={self._fixed} must count from 0 among the {len(bound.args)} arguments "
+                f"of {self._name!r}."
+            )
         fixed = {k: bound.args[k] for k in self._fixed}
         nodes, structure = flatten_to_nodes(tuple(arg for k, arg in enumerate(bound.args) if k not in fixed))
         outputs: list[Node] = []

@@ -91,10 +91,8 @@ def value_and_grad(
         directions, outputs, changes = _forward(traced, 1)
         gradients = _or_zeros(pull_back(changes, [marked(graph.literal(1.0))], directions), directions)
         values = traced.values([*outputs, *gradients])
-        gradient = traced.input_structure.fill(values[len(outputs) :])
-        return traced.output_structure.fill(values), gradient if isinstance(argnums, Sequence) else gradient[
-            0
-        ]
+        each = traced.input_structure.fill(values[len(outputs) :])
+        return traced.output_structure.fill(values), each if isinstance(argnums, Sequence) else each[0]
 
     return both
 

@@ -37,7 +37,7 @@ def find_starts(posterior: Posterior, init: Init, options: Options, backend: Cal
             from pyxmc.inference.approximations.pathfinder import pathfinder_starts
 
             with one_blas_thread():
-                points, _ = pathfinder_starts(joint, backend(), options.seed, count)
+                points = pathfinder_starts(joint, backend(), options.seed, count)
         centres = points[superchain_of_each(chains, count)]
         return Starts(centres, np.broadcast_to(0.0, centres.shape), tuning)
     if init is None or pathfinder or is_fit(init):

@@ -85,10 +85,8 @@ def _elbo(surface: Surface, gaussian: Gaussian, noise: np.ndarray) -> float:
     return float(ratios[finite].mean() + np.log(finite.mean())) if finite.mean() >= 0.25 else -math.inf
 
 
-def pathfinder_starts(
-    joint: JointDensity, backend: Backend, seed: int, chains: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """A distinct unconstrained start for each chain, and the variance of each coordinate within a mode.
+def pathfinder_starts(joint: JointDensity, backend: Backend, seed: int, chains: int) -> np.ndarray:
+    """A distinct unconstrained start for each chain.
 
     Each chain draws from a path of its own, as far as paths go round. Resampling across paths would often
     put all chains in one mode, and R-hat could then not show that there is another.
@@ -97,8 +95,7 @@ def pathfinder_starts(
     surface = Surface(joint, backend)
     paths = find_paths(surface, min(max(chains, PATHS), _MOST_STARTING_PATHS), rng)
     paths = _unlike_first(_with_mass(paths))
-    starts = [_start_on(surface, paths[chain % len(paths)], rng) for chain in range(chains)]
-    return np.array(starts), np.median([path.gaussian.variances for path in paths], axis=0)
+    return np.array([_start_on(surface, paths[chain % len(paths)], rng) for chain in range(chains)])
 
 
 def _start_on(surface: Surface, path: Path, rng: np.random.Generator) -> np.ndarray:

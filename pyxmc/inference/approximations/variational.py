@@ -23,9 +23,7 @@ _GROWTH = 4
 _ROUNDS = 5
 _MOST_ELEMENTS = 1 << 24  # of a round's noise, beyond which it stops growing
 _TOLERANCE = 1e-5  # of the ELBO
-_SETTLED = (
-    0.05  # the root mean square change of means, in standard deviations, and of log standard deviations
-)
+_SETTLED = 0.05  # the root mean square change of means, in standard deviations, and of log scales
 _SHRINKINGS = 30
 
 

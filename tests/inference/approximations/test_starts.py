@@ -17,11 +17,10 @@ def test_starts_are_distinct_and_spread_like_the_posterior():
     mean, sd = np.array([1e4, -3.0, 0.0]), np.array([100.0, 1e-3, 1.0])
     with px.Model() as model:
         px.Normal("y", px.Flat("x", shape=3), sd, observed=mean)
-    points, variances = starts(model, 1, 400)
+    points = starts(model, 1, 400)
     assert len(np.unique(points[:, 0])) == 400
     np.testing.assert_allclose(((points - mean) / sd).mean(axis=0), 0, atol=0.2)
     np.testing.assert_allclose(points.std(axis=0), sd, rtol=0.15)
-    np.testing.assert_allclose(variances, sd**2, rtol=0.3)
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -29,6 +28,5 @@ def test_two_chains_start_in_two_modes_even_if_one_is_light(seed):
     with px.Model() as model:
         x = px.Normal("x", 0, 10)
         px.Mixture("y", [0.99, 0.01], [px.Normal.dist(x, 0.3), px.Normal.dist(-x, 0.3)], observed=5.0)
-    points, variances = starts(model, seed, 2)
+    points = starts(model, seed, 2)
     np.testing.assert_allclose(np.sort(points[:, 0]), [-5, 5], atol=1.5)
-    np.testing.assert_allclose(variances, 0.09, rtol=0.3)
