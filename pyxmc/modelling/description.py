@@ -45,7 +45,7 @@ def describe_in_html(title: str, trace: Trace, arguments: Mapping[str, Any] | No
 
 
 def _lines(trace: Trace, arguments: Mapping[str, Any] | None) -> Iterator[_Line]:
-    constants = {name: constant.values for name, constant in (trace.data | trace.frozen).items()}
+    constants = {name: constant.values for name, constant in trace.constants.items()}
     formulas = Formulas(constants | {k: v for k, v in (arguments or {}).items() if k not in constants})
     for name in trace.names:
         item: Variable | Quantity | None

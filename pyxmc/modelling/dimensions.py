@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Container
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -74,7 +74,7 @@ class Dimensions:
                 raise ModelError(f"Its shape is {shape}, but the dim {dim!r} has length {self.lengths[dim]}.")
         return dims
 
-    def adopt(self, value: Any, dims: DimNames | None, taken: Container[str]) -> DimNames | None:
+    def adopt(self, value: Any, dims: DimNames | None, is_free: Callable[[str], bool]) -> DimNames | None:
         """The dims of a labelled value, which gives its labels to those that are new.
 
         An xarray object names its own, where that clashes with nothing. Row numbers are not taken as labels.
@@ -84,7 +84,7 @@ class Dimensions:
         labelled = axis_labels(value) if names else []
         for axis, (dim, labels) in enumerate(zip(names, labelled, strict=False)):
             listing = [] if labels is None else keys(labels)
-            usable = labels is not None and isinstance(dim, str) and dim not in taken and "/" not in dim
+            usable = labels is not None and isinstance(dim, str) and is_free(dim)
             tells_apart = len(set(listing)) == len(listing) and (own or listing != list(range(len(listing))))
             if usable and tells_apart and dim not in self.lengths:
                 self.declare(str(dim), labels)

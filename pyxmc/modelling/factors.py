@@ -1,7 +1,4 @@
-"""A model as unknowns and the terms of their log density, before any change of coordinates.
-
-Model rewrites go from one `Factors` to another, or, as marginalising does, replace some of its terms.
-"""
+"""A model as unknowns and the terms of their log density, before any change of coordinates."""
 
 from __future__ import annotations
 
@@ -37,8 +34,7 @@ class Factors:
 
 
 def factorise(trace: Trace) -> Factors:
-    if not trace.variables:
-        raise ModelError('The model has no variables. Declare some, such as px.Normal("mu", 0, 1).')
+    trace.require_variables()
     factors = Factors([], [], [], {}, Substitution())
     used: set[Node] | None = None
     for variable in trace.variables.values():

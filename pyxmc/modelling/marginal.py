@@ -73,7 +73,7 @@ def marginalise(factors: Factors) -> list[Marginal]:
     return marginals
 
 
-def finite_range(unknown: Unknown, factors: Factors) -> tuple[np.ndarray, np.ndarray]:
+def _finite_range(unknown: Unknown, factors: Factors) -> tuple[np.ndarray, np.ndarray]:
     """The least and greatest value of each element, flat, or of all if they agree."""
     support, family = unknown.support, type(unknown.variable.distribution).__name__
     with blame(unknown.name, unknown.variable.line):
@@ -97,7 +97,7 @@ def finite_range(unknown: Unknown, factors: Factors) -> tuple[np.ndarray, np.nda
 
 def enumerate_terms(unknowns: list[Unknown], terms: list[Term], factors: Factors) -> Marginal:
     """The unknowns summed out of these terms."""
-    ranges = [finite_range(unknown, factors) for unknown in unknowns]
+    ranges = [_finite_range(unknown, factors) for unknown in unknowns]
     size = unknowns[0].node.size
     rows = _prove_separable(unknowns, terms)
     lengths = [int(np.max(upper - lower, initial=0)) + 1 for lower, upper in ranges]

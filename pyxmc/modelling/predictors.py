@@ -38,8 +38,9 @@ def check_predictors(layout: Layout, start: Start, named: Mapping[str, Any]) -> 
     order = graph.topological_order(
         [term.node for term in factors.terms.values()] + _arguments_of_postponed(factors)
     )
-    if not _suspects(order) and not _reads_by_data(order):
+    if not (sources := _suspects(order) + _reads_by_data(order)):
         return
+    affected = graph.dependents(order, sources)
     # Beside the start, where a coefficient is often 0 and would hide its predictor.
     values = _unknowns_at(layout, start, start.centre + _BESIDE * start.jitter)
     either_side = [_unknowns_at(layout, start, np.full(start.centre.shape, x)) for x in (_BESIDE, -_BESIDE)]
@@ -51,6 +52,8 @@ def check_predictors(layout: Layout, start: Start, named: Mapping[str, Any]) -> 
         must_be_finite = isinstance(source, Variable) and discrete.isdisjoint(graph.placeholders([term.node]))
         with blame(source.name, source.line):
             check_inputs([factors.resolve(node) for node in inputs], term.node, values, named, must_be_finite)
+            if term.node not in affected:
+                continue
             if np.isnan(evaluate_at([term.node], values)[0]).any():
                 _check_whole_term(term.node, values, named)
             _check_signs(term.node, either_side, named)

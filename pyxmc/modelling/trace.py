@@ -21,9 +21,9 @@ from pyxmc.graph.limits import require_few_operations
 from pyxmc.math.tensor import Tensor, Value, to_node
 from pyxmc.modelling.blame import blame, users_line, warn
 from pyxmc.modelling.dimensions import Dimensions, DimNames, as_dim_names
-from pyxmc.modelling.labels import RowIndexes
 from pyxmc.modelling.observations import as_observations, check_support, density_of_observed
 from pyxmc.modelling.pairing import require_no_stray_pairs
+from pyxmc.modelling.row_indexes import RowIndexes
 from pyxmc.modelling.variables import Constant, Quantity, Variable
 
 _RESERVED = ("chain", "draw")
@@ -141,7 +141,14 @@ class Trace:
         return self.dimensions.declare(name, labels)
 
     def adopt_dims(self, name: str, value: Any, dims: Dims) -> DimNames | None:
-        return self.dimensions.adopt(value, as_dim_names(dims), {name, *_RESERVED, *self._taken})
+        def is_free(dim: str) -> bool:
+            return dim not in (name, *_RESERVED) and dim not in self._taken and "/" not in dim
+
+        return self.dimensions.adopt(value, as_dim_names(dims), is_free)
+
+    def require_variables(self) -> None:
+        if not self.variables:
+            raise ModelError('The model has no variables. Declare some, such as px.Normal("mu", 0, 1).')
 
     def _require_own(self, nodes: list[Node] | tuple[Node, ...]) -> None:
         """Refuse nodes that depend on a symbolic value from outside this model."""

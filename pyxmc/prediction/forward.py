@@ -24,7 +24,7 @@ from pyxmc.prediction.plans import Output, Plan, chosen_names
 from pyxmc.prediction.shifts import warn_of_shifts
 from pyxmc.prediction.tiles import Step, largest_array, needed_steps
 
-NEW_LEVELS = ("warn", "allow", "error")
+_NEW_LEVELS = ("warn", "allow", "error")
 type Names = str | Iterable[str] | None
 
 
@@ -32,8 +32,7 @@ def plan_prior(trace: Trace, named: Mapping[str, Any], var_names: Names) -> Plan
     def step(variable: Variable) -> Step:
         return _drawn(variable, named, from_prior=not variable.outcome)
 
-    if not trace.variables:
-        raise ModelError('The model has no variables. Declare some, such as px.Normal("mu", 0, 1).')
+    trace.require_variables()
     return _plan(trace, var_names, [*trace.variables, *_stored(trace)], step)
 
 
@@ -63,8 +62,8 @@ def plan_replicates(trace: Trace, fitted: Fitted, named: Mapping[str, Any], var_
 def plan_predictions(
     trace: Trace, fitted: Fitted, named: Mapping[str, Any], var_names: Names, new_levels: str, resample: Names
 ) -> Plan:
-    if new_levels not in NEW_LEVELS:
-        raise ModelError(f"new_levels is {new_levels!r}. Choose one of {', '.join(map(repr, NEW_LEVELS))}.")
+    if new_levels not in _NEW_LEVELS:
+        raise ModelError(f"new_levels is {new_levels!r}. Choose one of {', '.join(map(repr, _NEW_LEVELS))}.")
     unobserved = [variable for variable in trace.variables.values() if not variable.outcome]
     anew = chosen_names("resample", resample, [variable.name for variable in unobserved], [])
     refusal = "Correct them, or pass new_levels='allow' to draw them." if new_levels == "error" else None

@@ -81,6 +81,7 @@ class Program:
 
     def __init__(self, steps: Sequence[Step], outputs: Sequence[Node], count: int, largest: int) -> None:
         self._steps, self._outputs, self._count, self._largest = steps, outputs, count, largest
+        self._varying_outputs = {node for node in outputs if not node.constant}
         self._size = tile_size(count, largest)
         self._tiles = math.ceil(count / self._size)
 
@@ -123,8 +124,8 @@ class Program:
     def _stage(self, needs: Sequence[Node], known: set[Node], backend: Backend) -> Callable[[Tile], None]:
         """What adds these nodes to a tile's values, with any outputs on the way to them."""
         order = graph.topological_order(needs, known)
-        wanted = {*needs, *(node for node in self._outputs if not node.constant)}
-        outputs = [node for node in order if node in wanted]
+        needed = set(needs)
+        outputs = [node for node in order if node in needed or node in self._varying_outputs]
         inputs = list(dict.fromkeys(arg for node in order for arg in node.args if arg in known))
         known.update(outputs)
         if not outputs:

@@ -80,6 +80,9 @@ BAD_DATA = {
     r"'y'.*dim 'g' has the order": lambda b: px.Normal(
         "y", b, observed=pd.Series({"v": 1, "u": 2}), dims="g"
     ),
+    r"'x'.*\['v', 'typo'\].*dim 'g' has the order": lambda b: px.Normal(
+        "x", pd.Series({"v": 1, "typo": 2}), dims="g"
+    ),
     r"'g'.*'w' in row 1 is not among": lambda b: px.index("g", ["u", "w"]),
     r"'h'.*row 1 is missing": lambda b: px.index("h", pd.Series(["u", None])),
     r"'h'.*'u' is in rows 0 and 2": lambda b: px.coord("h", ["u", "v", "u"]),
