@@ -5,7 +5,6 @@ from __future__ import annotations
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -26,7 +25,7 @@ from pyxmc.inference.nuts import NUTS
 from pyxmc.inference.options import Options
 from pyxmc.inference.runner import Listener, Rescue, Runner
 from pyxmc.inference.scouting import scouting_rounds
-from pyxmc.inference.starting import Starts, count_superchains, start_chains
+from pyxmc.inference.starting import Starts, start_chains
 from pyxmc.loops.costs import sampler_operations
 from pyxmc.loops.records import offsets_of
 from pyxmc.modelling.centring import Centring
@@ -48,10 +47,6 @@ class Target:
     later_bytes: int  # of a draw, in what the caller will add to the result
     centring: Centring | None = None  # if there is one, `function` is its own
 
-    @cached_property
-    def superchains(self) -> int:
-        return count_superchains(self.starts.centres, self.starts.jitters)
-
 
 @dataclass(frozen=True)
 class Frontier:
@@ -71,9 +66,7 @@ def _warm_up(target: Target, runner: Runner, options: Options, gradient_speedup:
     def begin(round: int) -> WarmUp:
         """Round 0 is the real one. Each has random numbers of its own."""
         runner.chains.write(number=round * options.chains + np.arange(options.chains))
-        start_chains(
-            runner, starts.centres, starts.jitters, target.superchains, (options.seed, round), target.explain
-        )
+        start_chains(runner, starts, (options.seed, round), target.explain)
         return WarmUp(runner, options, chooser, recentring)
 
     if starts.tuning is not None:

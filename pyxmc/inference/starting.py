@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -19,8 +18,6 @@ _SPREADS = (1.0, 1.0, 1.0, 2.0, 0.3, 4.0, 0.03, 8.0)  # after failures, look bot
 _STEEP = (
     1e3  # the gain of a move that shows the wall of an exponential. Halving the way along a square gains 4.
 )
-_MANY_CHAINS = 128
-_FEWEST_SUPERCHAINS = 16
 
 
 @dataclass(frozen=True)
@@ -29,54 +26,28 @@ class Starts:
 
     centres: np.ndarray
     jitters: np.ndarray
+    groups: np.ndarray  # each chain's superchain, in rising order. Those of one start at one point.
     tuning: Tuning | None = None
 
-    @staticmethod
-    def alike(centre: np.ndarray, jitter: np.ndarray, chains: int) -> Starts:
-        shape = (chains, len(centre))
-        return Starts(np.broadcast_to(centre, shape), np.broadcast_to(jitter, shape))
-
-
-def wanted_starts(chains: int) -> int:
-    """More groups find more modes, and larger ones make nested R-hat sharper; the root balances the two."""
-    return chains if chains < _MANY_CHAINS else max(_FEWEST_SUPERCHAINS, math.isqrt(chains))
-
-
-def count_superchains(centres: np.ndarray, jitters: np.ndarray) -> int:
-    """Into how many groups of successive chains with one start they fall. Few chains each have their own."""
-    chains = len(centres)
-    if chains < _MANY_CHAINS:
-        return chains
-    count = wanted_starts(chains)
-    same_group = np.diff(superchain_of_each(chains, count)) == 0
-    given_alike = all((given[1:] == given[:-1])[same_group].all() for given in (centres, jitters))
-    return count if given_alike else chains
-
-
-def superchain_of_each(chains: int, superchains: int) -> np.ndarray:
-    return np.arange(chains) * superchains // chains
+    @property
+    def superchains(self) -> int:
+        return int(self.groups[-1]) + 1
 
 
 def start_chains(
-    runner: Runner,
-    centres: np.ndarray,
-    jitters: np.ndarray,
-    superchains: int,
-    seed: tuple[int, int],
-    explain: Callable[[np.ndarray], str],
+    runner: Runner, starts: Starts, seed: tuple[int, int], explain: Callable[[np.ndarray], str]
 ) -> None:
     """Put each chain at the best of a few random points at which the density and gradient are finite.
 
     `seed` is that of the run, and the number of this set of starts.
     """
+    centres, jitters = starts.centres, starts.jitters
     best, best_logp = centres.copy(), np.full(len(centres), -np.inf)
     generator = np.random.Generator(np.random.Philox(key=seed))
-    groups = superchain_of_each(len(centres), superchains)
     for attempt in range(_ATTEMPTS if jitters.any() else 1):
-        offsets = (
-            generator.uniform(-1, 1, (superchains, centres.shape[1])) * _SPREADS[attempt % len(_SPREADS)]
-        )
-        points = centres + jitters * offsets[groups]
+        spread = _SPREADS[attempt % len(_SPREADS)]
+        offsets = generator.uniform(-1, 1, (starts.superchains, centres.shape[1])) * spread
+        points = centres + jitters * offsets[starts.groups]
         logp = _usable_logp(runner, points)
         better = (logp > best_logp) & ((attempt < _CANDIDATES) | np.isinf(best_logp))
         best[better], best_logp[better] = points[better], logp[better]

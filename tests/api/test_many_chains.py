@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 import pyxmc as px
+from pyxmc.api.runs.superchains import grouped
 from pyxmc.backends.host_state import HostState
 from pyxmc.backends.native.backend import NativeBackend
 from pyxmc.backends.vulkan.state import DeviceState
 from pyxmc.inference import collecting, memory, sampling
-from pyxmc.inference.starting import count_superchains
 from tests.manual import DOCS, run_page
 
 pytestmark = pytest.mark.filterwarnings("ignore::pyxmc.ConvergenceWarning", "ignore:'y' is missing")
@@ -68,10 +68,18 @@ def test_a_superchain_shares_its_start():
 
 
 def test_chains_are_grouped_only_if_they_are_many_and_were_not_given_different_starts():
-    alike = np.zeros((4096, 2))
-    assert count_superchains(alike, alike) == 64 and count_superchains(alike[:127], alike[:127]) == 127
-    assert count_superchains(np.arange(4096)[:, None] // 64 + alike, alike) == 64
-    assert count_superchains(np.arange(4096)[:, None] + alike, alike) == 4096
+    zeros, ones = np.zeros((4096, 2)), np.ones((4096, 2))
+    assert grouped(zeros, ones).superchains == 64 and grouped(zeros[:127], ones[:127]).superchains == 127
+    assert grouped(np.arange(4096)[:, None] // 64 + zeros, zeros).superchains == 64
+    assert grouped(np.arange(4096)[:, None] + zeros, zeros).superchains == 4096
+
+
+def test_chains_that_all_start_at_one_far_point_are_not_passed_for_agreeing():
+    with px.Model() as model:
+        px.Normal("x", 0, 1)
+    with pytest.warns(px.ConvergenceWarning, match="R-hat is above 1.01 for x"):
+        fit = sample(model, 4, tune=0, sampler="hmc", n_steps=2, init={"x": 30.0})
+    assert fit.posterior["x"].min() > 20
 
 
 def test_two_modes_are_reported():

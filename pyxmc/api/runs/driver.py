@@ -117,16 +117,11 @@ class Driver:
         is_loaded = self._request.executor is None and self._backend.name == "native"
         return self._backend if is_loaded else get_backend("numpy")
 
-    @property
-    def _superchains(self) -> int:
-        return self._target.superchains if self._posterior.joint.dim else self.options.chains
-
     def _samples(self, draws: int | None, seconds: float, holding: ExitStack) -> Samples:
         """Ctrl-C is held back from when the chains are compiled until `holding` ends."""
         if self._run is None and self._checkpoint is not None:
-            self._checkpoint.open(
-                self._posterior, self.options, self._backend_name, self._request.init, self._superchains
-            )
+            init, superchains = self._request.init, self._target.starts.superchains
+            self._checkpoint.open(self._posterior, self.options, self._backend_name, init, superchains)
         if not self._posterior.joint.dim:
             return without_parameters(self._target, self._backend, self.options)
         with importing_xarray(not self._paced and self._backend.name == "native" and self.options.cores > 1):
@@ -198,7 +193,7 @@ class Driver:
             for values in (*samples.values, *samples.statistics.values()):
                 values.flags.writeable = False
         draws = posterior.draws(samples, options.seed)
-        superchains = self._superchains
+        superchains = self._target.starts.superchains
         if checked:
             posterior.check(draws, samples, superchains, self._shares.threads, self._host)
         attrs: dict[str, str | int] = {

@@ -10,12 +10,13 @@ import numpy as np
 
 from pyxmc.api.runs.posterior import Posterior
 from pyxmc.api.runs.request import Init
+from pyxmc.api.runs.superchains import grouped, superchain_of_each, wanted_starts
 from pyxmc.api.runs.warm_start import warm_start
 from pyxmc.backends import Backend
 from pyxmc.errors import SamplingError
 from pyxmc.inference.blas import one_blas_thread
 from pyxmc.inference.options import Options
-from pyxmc.inference.starting import Starts, superchain_of_each, wanted_starts
+from pyxmc.inference.starting import Starts
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -39,11 +40,11 @@ def find_starts(posterior: Posterior, init: Init, options: Options, backend: Cal
             with one_blas_thread():
                 points = pathfinder_starts(joint, backend(), options.seed, count)
         centres = points[superchain_of_each(chains, count)]
-        return Starts(centres, np.broadcast_to(0.0, centres.shape), tuning)
+        return grouped(centres, np.broadcast_to(0.0, centres.shape), tuning)
     if init is None or pathfinder or is_fit(init):
-        return Starts.alike(joint.start, joint.jitter, chains)
+        return _alike(joint.start, joint.jitter, chains)
     if isinstance(init, Mapping):
-        return Starts.alike(*joint.start_from(init), chains)
+        return _alike(*joint.start_from(init), chains)
     if not (
         isinstance(init, list | tuple) and len(init) == chains and all(isinstance(v, Mapping) for v in init)
     ):
@@ -52,4 +53,9 @@ def find_starts(posterior: Posterior, init: Init, options: Options, backend: Cal
             f"init must be a dict of values by name, a list of {chains} such dicts, 'pathfinder' or a fit{shown}."
         )
     starts = [joint.start_from(values) for values in init]
-    return Starts(np.array([centre for centre, _ in starts]), np.array([jitter for _, jitter in starts]))
+    return grouped(np.array([centre for centre, _ in starts]), np.array([jitter for _, jitter in starts]))
+
+
+def _alike(centre: np.ndarray, jitter: np.ndarray, chains: int) -> Starts:
+    shape = (chains, len(centre))
+    return grouped(np.broadcast_to(centre, shape), np.broadcast_to(jitter, shape))
