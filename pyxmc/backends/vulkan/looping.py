@@ -22,7 +22,7 @@ _LONGEST_REPEATED_BODY = 200  # statements
 def inlined_size(block: ir.Block) -> int:
     """Its statements once a driver has inlined every call, as all of them do."""
     calls = [part.detail for part in ir.walk(block) if isinstance(part, Value) and part.op == "call"]
-    return sum(1 for _ in ir.walk(block)) + sum(inlined_size(routine.body) for routine in calls)
+    return ir.count_statements(block) + sum(inlined_size(routine.body) for routine in calls)
 
 
 def counted(w: Writer, counter: Value, start: Value, stop: Value, body: ir.Block) -> Iterator[ir.Block]:

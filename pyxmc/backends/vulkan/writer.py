@@ -198,7 +198,7 @@ class Writer:
 
     def begin_reductions(self, loop: ir.Parallel) -> None:
         for reduction in loop.reductions:
-            self._declare(reduction.result, constant(-math.inf if reduction.kind == "max" else 0.0, F64))
+            self._declare(reduction.result, constant(reduction.identity, F64))
             if reduction.kind == "log_product":
                 self.line(f"precise double {self.names[reduction.result]}_product = 0.0lf;")
 

@@ -18,7 +18,7 @@ def _pythons_handler_and_short_turns(monkeypatch):
     monkeypatch.setattr(native_chains, "_SECONDS_A_RUN", 0.002)
     monkeypatch.setattr(native_chains, "_SECONDS_A_TURN", 1e-4)
     monkeypatch.setattr(numpy_backend, "_SECONDS_A_RUN", 0.002)
-    monkeypatch.setattr("pyxmc.backends.vulkan.chains._MOST_TICKS", 16)
+    monkeypatch.setattr("pyxmc.backends.vulkan.pacing._MOST_TICKS", 16)
     before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a job in the background ignores it
     yield
     assert signal.signal(signal.SIGINT, before) is signal.default_int_handler

@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 import pyxmc as px
-from pyxmc.api.density import logp_and_gradient
 from pyxmc.backends import ChainPlan
 from pyxmc.backends.vulkan.backend import VulkanBackend
 from pyxmc.backends.vulkan.tuning import Tuning
@@ -52,7 +51,7 @@ def evaluate(chain, settings, trace, density, ticks):
 
 
 def density_of(model):
-    return logp_and_gradient(joint_density(model, False))
+    return joint_density(model, False).function
 
 
 def start(model, on, chains, layout="staged", run=evaluate):

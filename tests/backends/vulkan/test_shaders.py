@@ -12,7 +12,7 @@ import pytest
 import pyxmc as px
 from pyxmc import graph
 from pyxmc.backends import ChainPlan, get_backend
-from pyxmc.backends.vulkan import chains as vulkan_chains
+from pyxmc.backends.vulkan import pacing
 from pyxmc.backends.vulkan.backend import VulkanBackend
 from pyxmc.backends.vulkan.runtime import read_shader
 from pyxmc.backends.vulkan.shader import Shader
@@ -85,13 +85,13 @@ def test_an_evaluation_that_lavapipe_cuts_short_is_an_error(lavapipe, layout):
 def test_a_run_that_lavapipe_cuts_short_is_redone_with_the_same_draws(lavapipe, monkeypatch, layout, draws):
     case, dispatch, outcomes = CASES["deepest"][0], Shader.dispatch, []
     monkeypatch.setattr(Shader, "dispatch", lambda *args: outcomes.append(dispatch(*args)) or outcomes[-1])
-    monkeypatch.setattr(vulkan_chains, "_MOST_TICKS", 11)
+    monkeypatch.setattr(pacing, "_MOST_TICKS", 11)
     expected_points, expected = case.run("vulkan", draws, layout)
-    assert None not in outcomes
-    monkeypatch.setattr(vulkan_chains, "_MOST_TICKS", 2**20)
-    monkeypatch.setattr(vulkan_chains, "_SECONDS_A_DISPATCH", 1e6)
+    assert all(outcome is not None for outcome in outcomes)
+    monkeypatch.setattr(pacing, "_MOST_TICKS", 2**20)
+    monkeypatch.setattr(pacing, "_SECONDS", 1e6)
     points, statistics = case.run("vulkan", draws, layout)
-    assert None in outcomes
+    assert any(outcome is None for outcome in outcomes)
     np.testing.assert_array_equal(points, expected_points)
     np.testing.assert_array_equal(statistics["energy"], expected["energy"])
 

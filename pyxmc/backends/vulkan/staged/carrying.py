@@ -43,9 +43,5 @@ def carry_values(blocks: Sequence[Block]) -> None:
 
 def keep_shared_buffers(blocks: Sequence[Block]) -> None:
     """Move to WORK each temporary that two blocks touch."""
-    seen: set[Buffer] = set()
-    for block in blocks:
-        temporaries = ir.temporaries(block)
-        for buffer in seen.intersection(temporaries):
-            buffer.region = WORK
-        seen.update(temporaries)
+    for buffer in dataflow.shared_temporaries(blocks):
+        buffer.region = WORK

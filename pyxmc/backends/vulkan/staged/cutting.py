@@ -90,24 +90,11 @@ def _work(block: Block) -> int:
     return total
 
 
-def _runs(body: Block) -> list[Block]:
-    """The shortest runs of statements that hold every use of their variables."""
-    last = {variable: k for k, statement in enumerate(body) for variable in dataflow.variables([statement])}
-    runs: list[Block] = []
-    end = -1
-    for k, statement in enumerate(body):
-        if k > end:
-            runs.append([])
-        runs[-1].append(statement)
-        end = max([end, *(last[variable] for variable in dataflow.variables([statement]))])
-    return runs
-
-
 def _units(body: Block, tuning: Tuning) -> list[_Unit]:
     units: list[_Unit] = []
     definers: dict[Value, _Unit] = {}
     earlier: dict[tuple[Buffer, bool], list[tuple[range, _Unit]]] = defaultdict(list)
-    for run in _runs(body):
+    for run in dataflow.inseparable_runs(body):
         unit = _Unit(run, needs={definers[value] for value in dataflow.free_values(run)})
         units.append(unit)
         spans = dataflow.footprint(run)
@@ -135,9 +122,7 @@ def _take_over_results(wide: WideLoop) -> Parallel:
     """Make `total` define the loop's results. Its terms are the loop's new ones, until it has a body."""
     for reduction in wide.loop.reductions:
         share = Value("given", (), ir.F64)
-        wide.total.reductions.append(
-            Reduction("max" if reduction.kind == "max" else "sum", share, reduction.result)
-        )
+        wide.total.reductions.append(Reduction(reduction.kind_of_total, share, reduction.result))
         reduction.result = share
     return wide.total
 
