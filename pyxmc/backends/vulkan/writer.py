@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 
 from pyxmc.backends.vulkan import looping
 from pyxmc.backends.vulkan.barriers import Barriers
-from pyxmc.backends.vulkan.expressions import TYPES, constant, expression
+from pyxmc.backends.vulkan.expressions import THREE, TYPES, constant, expression
 from pyxmc.backends.vulkan.placement import Placement
 from pyxmc.backends.vulkan.runtime import read_shader
 from pyxmc.backends.vulkan.target import SUMS_AT_ONCE, Target
@@ -20,6 +20,10 @@ from pyxmc.loops.ir import F64, Buffer, Value
 _ZERO = Value("constant", (), ir.INT, 0)
 _ROWS_TO_PAY = 6  # of a thread, for each further one that it takes at once. The rest are taken singly.
 _LONGEST_PRODUCT = 1000  # factors of at most 2, which cannot overflow
+
+# Outside any loop, NVIDIA's compiler (580) may keep a convergence register for each f64 division, run out of them,
+# and spill them wrongly: threads that skip a later inner loop then give wrong sums. A kernel has a loop of its own.
+_ONCE = f"[[dont_unroll]] for (int once = {THREE - 1}; once < dispatch.three; once++)"
 
 
 def logarithm() -> ir.Routine:
@@ -108,8 +112,8 @@ class Writer:
         self.coherent[view] = region
         return view
 
-    def program(self, body: ir.Block, result: Value, read_later: Iterable[Buffer] = ()) -> None:
-        """The function that a frame calls for each chain."""
+    def program(self, body: ir.Block, result: Value | None, read_later: Iterable[Buffer] = ()) -> None:
+        """The function that a frame calls for each chain. Without a `result` it always finishes."""
         if self.target.cooperative:
             self.barriers = Barriers(body, self.placement, self.target, read_later)
         with self.braces("bool program()"):
@@ -118,8 +122,9 @@ class Writer:
                     self.line(f"double {self.name(buffer)}[{max(buffer.size, 1)}];")
                 elif buffer in self.placement.owned:
                     self.line(f"double {self.name(buffer)} = 0.0lf;")
-            self.block(body)
-            self.line(f"return {self.use(result)};")
+            with self.braces(_ONCE) if result is None else nullcontext():
+                self.block(body)
+            self.line(f"return {'true' if result is None else self.use(result)};")
 
     def block(self, block: ir.Block) -> None:
         for statement in block:
