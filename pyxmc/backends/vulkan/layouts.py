@@ -11,8 +11,15 @@ from pyxmc.loops.costs import operation_count, parallel_operation_count
 from pyxmc.loops.storage import data_nodes
 
 
+def is_long(function: Function, tuning: Tuning) -> bool:
+    """As the graph of a Python loop of many steps is."""
+    return len(function.order) > tuning.most_fused_nodes
+
+
 def suits_stages(info: DeviceInfo, function: Function, chains: int, tuning: Tuning) -> bool:
-    """Whether spreading each gradient over the GPU, or sharing reads between chains, pays for the dispatches."""
+    """Whether short shaders, a gradient over the whole GPU or reads that chains share pay for the dispatches."""
+    if is_long(function, tuning):
+        return True
     if (
         info.software
         or parallel_operation_count(function) < tuning.least_operations

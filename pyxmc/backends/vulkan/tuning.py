@@ -14,6 +14,8 @@ class Tuning:
     rows_at_once: int = 4  # of a long loop, that a thread reads before it waits for any
     steps_at_once: int = 4  # the same, of a scan
     chains_an_element: int = 2048  # of the longest axis, from which each chain has only a thread
+    # A driver's time to compile grows faster than the code, so a graph of more nodes is cut into small stages.
+    most_fused_nodes: int = 5000
 
     # Stages are chosen if a gradient has this many operations outside its serial loops,
     least_operations: int = 2**20

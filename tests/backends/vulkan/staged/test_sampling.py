@@ -1,6 +1,7 @@
 """Whole fits in the staged layout, and the choice of it."""
 
 import gc
+import warnings
 from dataclasses import replace
 
 import numpy as np
@@ -11,7 +12,7 @@ from pyxmc.backends.vulkan.layouts import choose_layout
 from pyxmc.backends.vulkan.runtime import Recording
 from pyxmc.backends.vulkan.tuning import Tuning
 from tests.backends import models
-from tests.backends.vulkan.devices import backend, density_of
+from tests.backends.vulkan.devices import assert_chains_agree_with_numpy, backend, density_of, start
 from tests.inference.cases import CASES
 
 pytestmark = [pytest.mark.vulkan, pytest.mark.filterwarnings("ignore::pyxmc.ConvergenceWarning")]
@@ -93,3 +94,17 @@ def test_a_gpu_gets_stages_for_big_parallel_work_and_a_software_device_never(mod
     function, info = density_of(model()), backend().info
     assert choose_layout(replace(info, software=False), function, chains, None, Tuning()) == expected
     assert choose_layout(replace(info, software=True), function, chains, None, Tuning()) != "staged"
+
+
+def test_a_long_graph_runs_in_small_stages_with_no_warning():
+    with px.Model() as model:
+        weight, level = px.Beta("weight", 2, 2), 0.0
+        for value in models.series(150):
+            level = level + weight * (value - level)
+        px.Normal("y", level, 1, observed=0.3)
+    with (
+        warnings.catch_warnings(action="error"),
+        start(model, backend(most_fused_nodes=500), 2, None) as chains,
+    ):
+        assert chains.layout == "staged" and chains.source().count("// Stage") > 2
+        assert_chains_agree_with_numpy(model, chains, 2)
