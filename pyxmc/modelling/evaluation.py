@@ -39,7 +39,8 @@ def evaluate_at(outputs: Sequence[Node], known: Mapping[Node, Any]) -> list[np.n
     last_user: dict[Node, Node] = {}
     if any(node.size > _LARGE for node in order):
         require_room_to_interpret(order)
-        last_user = {arg: node for node in order for arg in node.args if arg not in outputs}
+        kept = set(outputs)
+        last_user = {arg: node for node in order for arg in node.args if arg not in kept}
     values: dict[Node, Any] = {}
     with np.errstate(all="ignore"):
         for node in order:

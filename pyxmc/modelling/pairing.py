@@ -12,37 +12,49 @@ from pyxmc.graph.reductions import SUM
 from pyxmc.graph.structure import BROADCAST, RESHAPE, unbroadcast
 
 
-def require_no_stray_pairs(potential: Node) -> None:
-    """Pairs are meant if they meet a row of shape (1, n) or a square table, or are of one set of variables."""
+def require_no_stray_pairs(potential: Node, cleared: set[Node]) -> None:
+    """Pairs are meant if they meet a row of shape (1, n) or a square table, or are of one set of variables.
+
+    `cleared` gathers what need not be walked again, or a Potential at each step of a loop would cost n squared.
+    """
+    summed = _on_the_way_to_the_total(potential, cleared)
+    if (length := _length_of_slip([node for node in summed if _is_square(node)])) is not None:
+        raise ModelError(
+            f"It broadcasts shape ({length}, 1) against ({length},), and so sums over all ({length}, {length}) "
+            "pairs of rows. Remove the axis of length 1. If the pairs are meant, write the other side as "
+            "x[None, :]."
+        )
+    cleared.update(node for node in summed if not _is_square(node))
+
+
+def _is_square(node: Node) -> bool:
+    return node.ndim == 2 and 1 < node.shape[0] == node.shape[1]
+
+
+def _length_of_slip(squares: list[Node]) -> int | None:
     slip = None
-    for node in _summed_squares(potential):
+    for node in (node for node in squares if isinstance(node.op, graph.Elementwise)):
         length = node.shape[0]
         sides = {side.shape: side for side in map(unbroadcast, node.args)}
         tables = (arg for arg in map(unbroadcast, node.args) if not isinstance(arg.op, graph.Elementwise))
         if (1, length) in sides or any(table.shape == node.shape for table in tables):
-            return
+            return None
         if (length, 1) in sides and (length,) in sides:
             column, row = (set(graph.placeholders([sides[shape]])) for shape in ((length, 1), (length,)))
             if column and column == row:
-                return
+                return None
             slip = length
-    if slip is not None:
-        raise ModelError(
-            f"It broadcasts shape ({slip}, 1) against ({slip},), and so sums over all ({slip}, {slip}) pairs of "
-            "rows. Remove the axis of length 1. If the pairs are meant, write the other side as x[None, :]."
-        )
+    return slip
 
 
-def _summed_squares(potential: Node) -> list[Node]:
-    """The square arrays on the way to the total. Work along one axis shows that both axes are meant."""
-    seen, stack, squares = {potential}, [potential], []
+def _on_the_way_to_the_total(potential: Node, cleared: set[Node]) -> list[Node]:
+    """Work along one axis ends the way, since it shows that both axes are meant."""
+    found, stack = {potential: None}, [potential]
     while stack:
         node = stack.pop()
-        if isinstance(node.op, graph.Elementwise):
-            if node.ndim == 2 and 1 < node.shape[0] == node.shape[1]:
-                squares.append(node)
-        elif not (node.op in (BROADCAST, RESHAPE) or (node.op is SUM and node.shape == ())):
-            continue
-        stack += (arg for arg in node.args if arg not in seen)
-        seen.update(node.args)
-    return squares
+        is_total = node.op is SUM and node.shape == ()
+        if is_total or isinstance(node.op, graph.Elementwise) or node.op in (BROADCAST, RESHAPE):
+            new = [arg for arg in node.args if arg not in found and arg not in cleared]
+            found.update(dict.fromkeys(new))
+            stack += new
+    return list(found)

@@ -56,6 +56,7 @@ class Trace:
         self.derived: dict[Any, Any] = {}  # results worked out from the trace; emptied whenever it grows
         self._taken: set[str] = set()
         self._own_nodes: set[Node] = set()
+        self._free_of_pairs: set[Node] = set()
 
     @property
     def constants(self) -> dict[str, Constant]:
@@ -126,7 +127,7 @@ class Trace:
                 raise ModelError(
                     "A Potential is a log density, not a condition. Use where(condition, 0, -inf)."
                 )
-            require_no_stray_pairs(node)
+            require_no_stray_pairs(node, self._free_of_pairs)
         self.potentials[name] = self._quantity(name, Tensor(node), None, False)
         return Tensor(node)
 
