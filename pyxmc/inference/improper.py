@@ -24,7 +24,7 @@ from pyxmc.modelling.coordinates import Parameter
 type Density = Callable[[np.ndarray], list[np.ndarray]]  # the log density, and its gradient
 
 _MOST_COORDINATES = 64
-_MOST_OPERATIONS = 3e7  # of the log density, times the coordinates
+_MOST_OPERATIONS = 3e7  # of a gradient, times the coordinates
 _FAR, _FAR_LOG = (1e48, 1e96), (128.0, 256.0)  # pairs of distances, further out than any posterior lies
 _OVERFLOW = 750.0  # of an exponential
 _LEVEL = 1e-6  # a smaller change of the log density is none
@@ -40,21 +40,25 @@ def impropriety(
     backend: Backend,
     draw: np.ndarray,
     centring: Centring | None,
-    form: Form[np.ndarray] | None,
+    form: Form[np.ndarray] | None = None,
 ) -> str | None:
-    """A warning's message, if the density is level along a line from a draw, which is in the given form."""
-    if not (parameters := _unconfined(joint)):
+    """A warning's message, if the density is level along a line from a draw, which is in `form` or natural."""
+    parameters = [p for p in joint.layout.parameters if not p.unknown.variable.distribution.can_draw]
+    if not parameters:
+        return None
+    function = centring.function if centring else joint.function
+    if not (parameters := _within_reach(parameters, function)):
         return None
     vectors: tuple[np.ndarray, ...] = ()
-    if centring and form:  # only when non-centred can a scale shrink to nothing while all else is held
+    if centring:  # only when non-centred can a scale shrink to nothing while all else is held
+        form = form or centring.natural_form()
         vectors = non_centred = form._replace(weights=np.zeros(joint.dim))
         non_centred.weights[centring.elements] = 1.0
         (draw,), _ = centring.convert(draw[None], form, non_centred)
-    density = backend.compile(centring.function if centring and form else joint.function)
+    density = backend.compile(function)
     probe = _Probe(lambda point: density(point, *vectors), draw)
-    if not math.isfinite(probe.logp) or not (
-        moving := next(_level_lines(probe, parameters, joint.start), None)
-    ):
+    moving = next(_level_lines(probe, parameters, joint.start), None) if math.isfinite(probe.logp) else None
+    if not moving:
         return None
     names, variable = " and ".join(repr(each.unknown.name) for each in moving), moving[0].unknown.variable
     return (
@@ -64,16 +68,12 @@ def impropriety(
     )
 
 
-def _unconfined(joint: JointDensity) -> list[Parameter]:
-    """The parameters with improper priors, the smallest first, as far as they can be probed quickly and safely."""
-    found = [p for p in joint.layout.parameters if not p.unknown.variable.distribution.can_draw]
-    if not found:
-        return []
+def _within_reach(parameters: list[Parameter], function: graph.Function) -> list[Parameter]:
+    """The smallest first, as far as they can be probed quickly and safely."""
     # A user's Python could raise so far out, and an ODE's solver would take all its steps.
-    function = graph.Function((joint.position,), (joint.logp,))
     if python_calls(function) or any(node.op is control.WHILE for node in function.order):
         return []
-    found.sort(key=lambda parameter: parameter.free.size)
+    found = sorted(parameters, key=lambda parameter: parameter.free.size)
     most = min(_MOST_COORDINATES, _MOST_OPERATIONS / max(operation_count(function), 1))
     totals = itertools.accumulate(parameter.free.size for parameter in found)
     return [parameter for parameter, total in zip(found, totals, strict=True) if total <= most]

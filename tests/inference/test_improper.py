@@ -36,8 +36,7 @@ def message_for(model, **values):
     joint = joint_density(model)
     centre, jitter = joint.start_from(values)
     point = centre + jitter * np.random.default_rng(1).uniform(-1, 1, joint.dim)
-    form = joint.centring and joint.centring.natural_form()
-    return impropriety(joint, get_backend("numpy"), point, joint.centring, form)
+    return impropriety(joint, get_backend("numpy"), point, joint.centring)
 
 
 @pytest.mark.parametrize(

@@ -227,7 +227,6 @@ class _Run:
     def _faults_of_priors(self, sample: Weighted) -> Iterator[str]:
         """Weights cannot show these: along a level line they may all be alike."""
         joint, best = self.surface.joint, sample.points[sample.logp.argmax()]
-        form = joint.centring.natural_form() if joint.centring else None
-        if message := impropriety(joint, get_backend("numpy"), best, joint.centring, form):
+        if message := impropriety(joint, get_backend("numpy"), best, joint.centring):
             warn(message)
             yield "the posterior is improper"

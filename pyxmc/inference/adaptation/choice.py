@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -60,10 +61,9 @@ class Chooser:
         self, candidates: dict[str, Metric], points: np.ndarray, gradients: np.ndarray
     ) -> tuple[str, bool]:
         """Also whether the best one makes the posterior a standard normal."""
-        misfits = {kind: metric.misfit(points, gradients) for kind, metric in candidates.items()}
-        normal = {
-            kind: bool(len(points) >= 8 and misfit.max() < _NORMAL_MISFIT) for kind, misfit in misfits.items()
-        }
+        white = {kind: metric.whiten_both(points, gradients) for kind, metric in candidates.items()}
+        misfits = {kind: _worst_misfit(*samples) for kind, samples in white.items()}
+        normal = {kind: len(points) >= 8 and misfit < _NORMAL_MISFIT for kind, misfit in misfits.items()}
         if len(candidates) == 1:
             costs = dict.fromkeys(candidates, 1.0)
         elif any(normal.values()):
@@ -74,23 +74,15 @@ class Chooser:
             }
         else:
             costs = {
-                kind: self.cost(metric, points, gradients) * (1 if kind == "diag" else _LEAST_GAIN)
+                kind: _steps(*white[kind]) * self._tick(metric) * (1 if kind == "diag" else _LEAST_GAIN)
                 for kind, metric in candidates.items()
             }
         best = min(costs, key=costs.__getitem__)
         return best, normal[best]
 
     def cost(self, metric: Metric, points: np.ndarray, gradients: np.ndarray) -> float:
-        """Operations for an effective draw, up to a constant.
-
-        A trajectory must cross the widest direction, in steps that all the narrow ones allow. For a normal
-        distribution that takes about (Σ (σ_max / σ_i)⁴)^¼ steps (Langmore et al., arXiv:1905.09813).
-        """
-        spread, curvature = _gram(metric.whiten(points)), _gram(metric.whiten_gradients(gradients))
-        if not (np.isfinite(spread).all() and np.isfinite(curvature).all()):
-            return np.inf
-        steps = np.sqrt(np.linalg.eigvalsh(spread)[-1]) * np.sum(curvature**2) ** 0.25
-        return float(steps) * self._tick(metric)
+        """Operations for an effective draw, up to a constant."""
+        return _steps(*metric.whiten_both(points, gradients)) * self._tick(metric)
 
     def _tick(self, metric: Metric) -> float:
         return self.tick_operations + operations_a_tick(metric)
@@ -101,10 +93,28 @@ def rank_capacity(metric: str, dim: int) -> int:
     return {"diag": 1, "dense": dim}.get(metric, min(dim, MOST_LOW_RANK))
 
 
-def _steps_if_normal(misfit: np.ndarray) -> float:
+def _steps(points: np.ndarray, gradients: np.ndarray) -> float:
+    """Of a trajectory, from whitened samples.
+
+    It must cross the widest direction, in steps that all the narrow ones allow. For a normal distribution that
+    takes about (Σ (σ_max / σ_i)⁴)^¼ steps (Langmore et al., arXiv:1905.09813).
+    """
+    spread, curvature = _gram(points), _gram(gradients)
+    if not (np.isfinite(spread).all() and np.isfinite(curvature).all()):
+        return math.inf
+    return float(np.sqrt(np.linalg.eigvalsh(spread)[-1]) * (curvature**2).sum() ** 0.25)
+
+
+def _worst_misfit(points: np.ndarray, gradients: np.ndarray) -> float:
+    """Over the dimensions, from centred and whitened samples. It is zero if they are of a standard normal."""
+    residuals = points + gradients
+    worst = float(np.einsum("ij,ij->j", residuals, residuals).max()) / len(residuals)
+    return math.inf if math.isnan(worst) else worst
+
+
+def _steps_if_normal(misfit: float) -> float:
     """Relative to a perfect metric. A direction of width σ has the misfit (σ - 1/σ)², and σ_max sets the length."""
-    widest = float(np.sqrt(np.nan_to_num(misfit.max(), nan=np.inf)))
-    return 1 + widest
+    return 1 + math.sqrt(misfit)
 
 
 def _gram(rows: np.ndarray) -> np.ndarray:

@@ -44,13 +44,8 @@ class Metric:
     def whiten(self, points: np.ndarray) -> np.ndarray:
         return self._stretched(points / np.sqrt(self.variance), -0.5)
 
-    def whiten_gradients(self, gradients: np.ndarray) -> np.ndarray:
-        return self._stretched(gradients * np.sqrt(self.variance), 0.5)
-
-    def misfit(self, points: np.ndarray, gradients: np.ndarray) -> np.ndarray:
-        """By dimension, from centred samples. It is zero if the whitened distribution is a standard normal."""
-        residuals = self.whiten(points) + self.whiten_gradients(gradients)
-        return np.einsum("ij,ij->j", residuals, residuals) / len(residuals)
+    def whiten_both(self, points: np.ndarray, gradients: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return self.whiten(points), self._stretched(gradients * np.sqrt(self.variance), 0.5)
 
 
 def diagonal_variance(points: np.ndarray, gradients: np.ndarray, old: np.ndarray) -> np.ndarray:

@@ -95,10 +95,10 @@ class Settling:
         chains, log_steps = self._runner.chains, self.log_steps
         chains.write(step_size=np.exp(log_steps))
         run_draws(self._runner, draws)
-        acceptance = chains.read("acceptance_mean")
-        typical = _typical(log_steps) & (acceptance > min(_STUCK, self.target / 2))
+        acceptance, near_median = chains.read("acceptance_mean"), _typical(log_steps)
+        typical = near_median & (acceptance > min(_STUCK, self.target / 2))
         if 2 * typical.sum() <= self._chains:  # then it is the step that is wrong, and not a chain
-            typical = _typical(log_steps)
+            typical = near_median
         margin = 0.0 if self._nearly_normal else _MARGIN
         change = float(_change(acceptance[typical].mean(), self.target)) - margin
         count = draws * self._chains
@@ -109,7 +109,7 @@ class Settling:
             self._evidence.unstable += chains.read("unstable_draws").sum()
             share = count / max(self._evidence.draws, _SHORTEST_WINDOW)
         common, own = log_steps[typical].mean(), _change(acceptance, self.target)
-        self._astray = bool((np.abs(own[~_typical(log_steps)]) >= _LARGEST_CHANGE).any())
+        self._astray = bool((np.abs(own[~near_median]) >= _LARGEST_CHANGE).any())
         # A step that collapsed on the way in may be short by many orders, which its acceptance cannot show.
         own = np.where(own >= _LARGEST_CHANGE, np.maximum(own, (common - log_steps) / 2), own)
         own = (own - margin) * min(1, draws / _SHORTEST_WINDOW)
