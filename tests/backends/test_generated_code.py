@@ -7,11 +7,10 @@ import numpy as np
 import pytest
 
 import pyxmc as px
-from pyxmc.api.density import logp_and_gradient
 from pyxmc.autodiff.recent import forget_gradients
 from pyxmc.backends import get_backend
+from pyxmc.backends.native import machine_code
 from pyxmc.backends.vulkan.backend import VulkanBackend
-from pyxmc.modelling import joint_density
 from tests.backends import models
 
 COMPILED = ["native", pytest.param("vulkan", marks=pytest.mark.vulkan)]
@@ -19,8 +18,8 @@ COMPILED = ["native", pytest.param("vulkan", marks=pytest.mark.vulkan)]
 
 @pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="It reads x86 assembly.")
 def test_the_loop_over_rows_uses_packed_vector_instructions():
-    function = logp_and_gradient(joint_density(models.logistic(*models.logistic_data(3008)), True))
-    assembly = get_backend("native").compile(function).assembly()
+    source = px.compile(models.logistic(*models.logistic_data(3008)), backend="native").source()
+    assembly = machine_code.assembly(source, machine_code.host_processor())
     loops = re.findall(r"^(\.?LBB\w+):((?s:.)*?)\bj\w+\s+\1$", assembly, re.MULTILINE)
     rows = max((body for _, body in loops), key=len)
     packed, scalar = (
@@ -64,7 +63,6 @@ def test_the_names_of_variables_never_reach_the_code(backend):
 @pytest.fixture
 def compilations(monkeypatch, tmp_path):
     """A list that grows whenever LLVM or glslang runs, from an empty cache."""
-    from pyxmc.backends.native import machine_code
     from pyxmc.backends.vulkan import shader
 
     def counting(function):

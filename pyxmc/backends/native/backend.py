@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from pyxmc.backends.native.chains import NativeChains
-from pyxmc.backends.native.function import NativeFunction, native_function
+from pyxmc.backends.native.executable import NativeExecutable
+from pyxmc.backends.native.function import native_function
 from pyxmc.backends.native.machine_code import host_processor
 from pyxmc.backends.native.renderer import Processor
 from pyxmc.backends.protocol import ChainPlan
@@ -16,8 +17,8 @@ class NativeBackend:
     def __init__(self, processor: Processor | None = None) -> None:
         self.processor = processor or host_processor()
 
-    def compile(self, function: Function) -> NativeFunction:
-        return native_function(function, self.processor)
+    def compile(self, function: Function) -> NativeExecutable:
+        return NativeExecutable(native_function(function, self.processor))
 
     def start(self, plan: ChainPlan) -> NativeChains:
         return NativeChains(plan, self.processor)

@@ -36,7 +36,7 @@ def native_function(function: Function, processor: Processor) -> NativeFunction:
 
 class NativeFunction:
     def __init__(self, function: Function, processor: Processor) -> None:
-        self._function = function = prepare_for_cpu(function)
+        self.prepared = function = prepare_for_cpu(function)
         self.processor = processor
         self._in_place = sealed_regions(function)
         self._calls = python_calls(function)
@@ -50,10 +50,9 @@ class NativeFunction:
             pack_data(function, entry.metadata["data"], region, padded=True)
             for region in (ir.CONSTANTS, ir.INDICES)
         ]
-        self._idle: list[_Call] = []
 
     def _render(self) -> tuple[str, dict[str, object]]:
-        program, pool = translate(self._function, self._in_place, self.processor.width)
+        program, pool = translate(self.prepared, self._in_place, self.processor.width)
         rendered = render(program, self.processor)
         return rendered.source, {
             "scratch": rendered.scratch,
@@ -69,30 +68,13 @@ class NativeFunction:
         """The LLVM IR."""
         return self._render()[0]
 
-    def assembly(self) -> str:
-        return machine_code.assembly(self.source(), self.processor)
-
     def require_room(self, workspaces: int) -> None:
         """Only what fusion left stored counts."""
-        shapes = (node.shape for node in self._function.order if node.size <= self._scratch)
+        shapes = (node.shape for node in self.prepared.order if node.size <= self._scratch)
         require_room_for_arrays(8 * self._scratch, shapes, workspaces)
 
     def workspace(self) -> Workspace:
         return Workspace(self._data, self._scratch, self._calls)
-
-    def __call__(self, *arguments: np.ndarray) -> list[np.ndarray]:
-        try:
-            call = self._idle.pop()  # each thread has its own buffers
-        except IndexError:
-            self.require_room(1)
-            call = _Call(self._function, self.workspace())
-        for buffer, argument in zip(call.inputs, arguments, strict=True):
-            buffer[...] = argument
-        self.code.call(call.address, 0)
-        call.workspace.raise_failure()
-        results = [buffer.astype(dtype) for buffer, dtype in call.outputs]
-        self._idle.append(call)
-        return results
 
 
 class Workspace:
@@ -110,18 +92,6 @@ class Workspace:
         """An exception cannot pass through machine code, so that of a Python call waits until here."""
         if self._failures:
             raise self._failures.pop()
-
-
-class _Call:
-    def __init__(self, function: Function, workspace: Workspace) -> None:
-        self.workspace = workspace
-        self.inputs = [aligned_zeros(node.shape) for node in function.inputs]
-        self.outputs = [
-            (aligned_zeros(n.shape), bool if n.dtype is graph.BOOL else float) for n in function.outputs
-        ]
-        buffers = [*self.inputs, *(buffer for buffer, _ in self.outputs)]
-        self._table = np.array([*(buffer.ctypes.data for buffer in buffers), *workspace.addresses], np.uintp)
-        self.address = self._table.ctypes.data
 
 
 def _callback(node: Node, failures: list[BaseException]) -> Any:

@@ -141,7 +141,7 @@ def test_two_sections_never_store_to_one_place(backend):
     rows = 9001  # some lanes of the last vector are off
     updates = graph.placeholder((rows,))
     scatter = graph.scatter_add(updates, graph.data(np.arange(rows) % 3), 3)
-    compiled = backend.compile(graph.Function((updates,), (scatter,)))
+    compiled = backend.compile(graph.Function((updates,), (scatter,))).function
     workspace, arguments = compiled.workspace(), [np.ones(rows), np.zeros(3)]
     table = np.array([*(array.ctypes.data for array in arguments), *workspace.addresses], np.uintp)
     stage = ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * 4)(compiled.code.address_of(STAGE_NAME))
