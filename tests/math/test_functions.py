@@ -36,7 +36,8 @@ REDUCTIONS = "sum mean prod max min var std logsumexp"
 
 
 def spd(x):
-    return x.mT @ x + np.eye(4)
+    """3 by 3, since a small factorisation is unrolled and its code grows as the cube."""
+    return x[..., :3, :] @ x[..., :3, :].mT + np.eye(3)
 
 
 # Each is a function of a namespace `m` and of X and Y.
@@ -90,9 +91,9 @@ CASES = [
     m.einsum('ii', y); m.einsum('ii->i', y); m.einsum('ji', y); m.einsum('abi,ij,acj->cb', x, y, x)
     m.einsum('...i,...i', x, y[0]); m.einsum('a...,a...->...', x, x[:, :1]); m.einsum('abi,jj->a', x, y)
     m.einsum('i,i,i,->', y[0], y[1], y[2], y[0, 0]); m.einsum('iji->ij', x[:, :, :2]); m.cholesky(spd(x))
-    m.solve(spd(x), y); m.solve(spd(y), y[0]); m.solve(spd(y), x.mT); m.solve(spd(x), y[0]); m.inv(spd(x))
-    m.logdet(spd(x)); m.cho_solve((m.cholesky(spd(y)), True), y[0])
-    m.cho_solve((m.cholesky(spd(y)).T, False), y); m.norm(y, 1, 0); m.norm(y[0], np.inf); m.norm(y[0], 3)
+    m.solve(spd(x), y[1:]); m.solve(spd(x), y[0, 1:]); m.inv(spd(x)); m.logdet(spd(x)); m.solve(spd(y), x)
+    m.solve(spd(y), y[0, 1:]); m.cho_solve((m.cholesky(spd(y)), True), y[0, 1:])
+    m.cho_solve((m.cholesky(spd(y)).T, False), y[1:]); m.norm(y, 1, 0); m.norm(y[0], np.inf); m.norm(y[0], 3)
     x[1]; x[-1, ::-1]; x[..., 1::2]; x[:, None, 5:]; x[:, [2, 0, 2]]; x[[0, -1], :, [1, 2]]; x[0, :, [1, 2]]
     x[:, [[0], [2]], [1, 2]]; x[:, 1, [1, 2]]; x[:, [0], ..., [1]]; x[:, [0, 1], None, [1, 2]]; x[:, MASK]
     x[X > 0.5]; x[X[..., 0] > 0.5, 1:]; x[:, []]; x[np.int64(1), range(2)]; x[None, ..., [0, 0]]
@@ -140,7 +141,7 @@ def test_matches_numpy_in_value_derivative_and_batch(case):
 
 @pytest.mark.parametrize("part", range(16))
 def test_compiled_values_and_gradients_match(backend, part):
-    cases = CASES[part::16]
+    cases = np.array_split(CASES, 16)[part].tolist()  # neighbours share much of their code
 
     def gradients(x, y):
         return px.grad(
