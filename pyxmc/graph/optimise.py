@@ -27,7 +27,10 @@ _POLYNOMIAL = {
 
 
 def optimise(function: Function) -> Function:
-    """An equal function with custom rules dropped, data-only work done, and plain products where safe."""
+    """An equal function with custom rules dropped, data-only work done, and plain products where safe.
+
+    A transpose of data is data-only work too. A large array shares its memory with it, unless it is square.
+    """
     inputs = set(function.inputs)
     for node in function.order:
         if node.op is PLACEHOLDER and node not in inputs:
