@@ -27,7 +27,7 @@ class Elementwise(Op):
         look through it: `log(exp(-800))` needs the argument. Such a node is hoisted like any constant.
     decompose
         For an op that is no primitive: its definition in other ops, on scalar nodes. Only the lowering
-        expands it, and there its arithmetic is carried out exactly as written.
+        expands it. Its arithmetic is never reordered; with `high_bits` in it, no product is fused with a sum.
     """
 
     def __init__(
