@@ -97,9 +97,8 @@ def as_array(values: Any) -> np.ndarray:
             return array if array.dtype == bool else array.astype(np.float64, copy=False)
         if array.dtype.kind == "O" and values is not None and not any(isinstance(x, str) for x in array.flat):
             cells = [np.nan if x is None or type(x).__name__ == "NAType" else x for x in array.flat]
-            is_mask = cells and all(
-                isinstance(x, _BOOLEANS) for x in cells
-            )  # as 0 and 1 they would be indices
+            # As 0 and 1, a mask would be taken for indices.
+            is_mask = cells and all(isinstance(x, _BOOLEANS) for x in cells)
             return np.array(cells, object).reshape(array.shape).astype(bool if is_mask else np.float64)
     except (TypeError, ValueError) as error:
         raise DataError(f"Expected real numbers but got a {type(values).__name__}: {error}") from error

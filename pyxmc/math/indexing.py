@@ -53,7 +53,7 @@ def _read(item: Any) -> Any:
         node = to_node(item)
         if node.constant:
             return np.asarray(value_of(node))
-        if node.dtype is graph.BOOL or (node is not item and _is_read_from_booleans(node)):
+        if node.dtype is graph.BOOL or (is_symbolic(item) and _is_read_from_booleans(node)):
             raise ModelError(
                 "A symbolic mask would give a result of unknown length. Use px.math.where(mask, x, 0), or "
                 "px.math.take to read it as the indices 0 and 1."
@@ -64,7 +64,11 @@ def _read(item: Any) -> Any:
 
 
 def _is_read_from_booleans(node: Node) -> bool:
-    return (node := viewed(node)).op is TAKE and viewed(node.args[0]).op is graph.ops.to_float
+    """Booleans at a symbolic index are numbers, but the user still means them as a mask."""
+    if (node := viewed(node)).op is not TAKE:
+        return False
+    source, at = node.args
+    return viewed(source).op is graph.ops.to_float and not at.constant
 
 
 def _looks_handwritten(item: Any) -> bool:
