@@ -65,6 +65,14 @@ def as_shape(shape: Any) -> Shape:
     return lengths
 
 
+def whole_setting(owner: object, name: str, value: Any, least: int) -> int:
+    if not isinstance(value, int | np.integer) or value < least:
+        raise ModelError(
+            f"{type(owner).__name__}'s {name} must be a whole number from {least}, not {value!r}."
+        )
+    return int(value)
+
+
 def without_last(shape: Shape, rank: int) -> Shape:
     return shape[: max(len(shape) - rank, 0)]
 

@@ -10,7 +10,7 @@ A subclass declares
     A constraint. Make it a property if it depends on arguments: `interval(self.lower, self.upper)`. Its
     `event_rank` is the distribution's. An `integer_interval` with constant bounds can be marginalised.
 `observable`
-    Optional. A narrower constraint for observations, if the density has no use at an end of the support.
+    Optional. A narrower constraint for observations, where some values in the support can explain no data.
 `has_atoms`
     True if the support is continuous but some points have mass, so that it cannot be a parameter.
 `why_not_parameter`
@@ -70,6 +70,7 @@ from pyxmc import graph
 from pyxmc.distributions import arguments as checks
 from pyxmc.distributions.arguments import as_shape, broadcasts_to, without_last
 from pyxmc.distributions.constraints import Constraint, Interval
+from pyxmc.distributions.formulas.tails import from_smaller
 from pyxmc.distributions.parametrised import Parametrised
 from pyxmc.distributions.registration import NOT_OBSERVED, Declaration, Dims, Registry, current_registry
 from pyxmc.errors import ModelError
@@ -242,7 +243,13 @@ class Distribution(Parametrised):
     def draw(self, size: Any = (), *, seed: Any = None) -> Any:
         """Independent draws, of shape `size + self.shape`. `seed` may be a NumPy Generator."""
         size = as_shape(() if size is None else size)
-        return self.draw_batch(np.random.default_rng(seed), size + self.batch_shape)[()]
+        try:
+            rng = np.random.default_rng(seed)
+        except (TypeError, ValueError):
+            raise ModelError(
+                f"seed takes a whole number from 0, or a NumPy Generator, not {seed!r}."
+            ) from None
+        return self.draw_batch(rng, size + self.batch_shape)[()]
 
     def draw_batch(self, rng: np.random.Generator, size: Shape) -> np.ndarray:
         """Draws of shape `size + event_shape`, for a `size` to which the batch shape broadcasts."""
@@ -319,3 +326,16 @@ class Distribution(Parametrised):
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} of shape {self.shape if self.has_shape else '(not yet known)'}>"
+
+
+class WithTails(Distribution):
+    """A distribution that works out both log tails, each of which is accurate only where it is the smaller."""
+
+    def _tails(self, x: Tensor) -> tuple[Value, Value]:
+        raise NotImplementedError
+
+    def _logcdf(self, x: Tensor) -> Value:
+        return from_smaller(*self._tails(x))
+
+    def _logccdf(self, x: Tensor) -> Value:
+        return from_smaller(*reversed(self._tails(x)))

@@ -317,7 +317,7 @@ CENSORING = [
             log_normal(mu, sigma)[1](x)[int(flag > 0)] if flag else log_normal(mu, sigma)[0](x)
         ),
         cases=[((0.3, 0.5, flag), [1e-12, 2, 1e12]) for flag in (-1, 0, 1)],
-        edges=[((0, 1, 1), 0, 0), ((0, 1, 0), 0, -INF), ((0, 1, 1), -1, -INF)],
+        edges=[((0, 1, 1), 0, 0), ((0, 1, 0), 0, -INF), ((0, 1, 1), -1, 0), ((0, 1, 0), -1, -INF)],
         invalid=[(0, 1, 2), (0, 1, 0.5)],
         fixed="censored",
         build=lambda mu, sigma, censored: px.Censored.dist(px.LogNormal.dist(mu, sigma), censored=censored),
@@ -348,7 +348,7 @@ ZEROS = [
         "mu",
         lambda psi, mu: with_zeros(psi, poisson(mu)),
         [((0.7, 3), [0, 1, 300]), ((1e-15, 900), [0, 900])],
-        edges=[((1, 900), 0, -900, -900, 0)],
+        edges=[((1, 900), 0, -900, None, 0), ((1, 700), 0, -700, -700)],
     ),
     zeros_row(
         "ZeroInflatedBinomial",

@@ -143,6 +143,14 @@ def test_an_inverse_link_gives_the_same_graph_as_the_linear_predictor(written, d
     assert written(eta).logp(FLAGS).node is direct(eta).logp(FLAGS).node
 
 
+def test_the_last_carry_of_a_scan_is_not_taken_for_a_link():
+    def logp(start):
+        p, _ = px.scan(lambda carry, _: (0.5 * carry, carry), start, length=30)
+        return px.Bernoulli.dist(p).logp(1)
+
+    assert px.jit(logp, "numpy")(1.0) == pytest.approx(30 * np.log(0.5))
+
+
 def test_a_probit_link_is_right_where_the_probability_rounds_to_one():
     eta = graph.placeholder((2,))
     p = math.ndtr(Tensor(eta))

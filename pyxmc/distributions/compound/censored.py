@@ -8,14 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from pyxmc import math
+from pyxmc import graph, math
 from pyxmc.distributions import constraints
 from pyxmc.distributions.arguments import Component
 from pyxmc.distributions.base import Distribution
 from pyxmc.distributions.compound.interval_mass import mass_between
+from pyxmc.distributions.compound.observations import Observable
 from pyxmc.distributions.compound.supports import clipped, just_below
 from pyxmc.distributions.compound.wrapper import Wrapper, marks_censoring, require_scalar
-from pyxmc.distributions.constraints import Interval, is_infinite
+from pyxmc.distributions.constraints import IntegerInterval, Interval, is_infinite
 from pyxmc.distributions.formulas.constants import always
 from pyxmc.errors import ModelError
 from pyxmc.graph import Node, Shape, ops
@@ -23,13 +24,22 @@ from pyxmc.math.tensor import Tensor, Value, value_of
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class _WithCensoredStart(Interval):
-    """An interval whose open lower end is allowed where a value is right-censored: lost at time 0."""
+class _Flagged(Interval):
+    """The support of exact values. The point at which a value is censored may lie outside it."""
 
     flags: Node
+    whole: bool
+
+    @property
+    def discrete(self) -> bool:
+        return self.whole
 
     def check(self, x: Node) -> Node:
-        return super().check(x) | ((self.flags > 0.0) & ops.equal(x, self.lower))
+        inside = super().check(x) | (~ops.equal(self.flags, 0.0) & ops.is_finite(x))
+        return inside & ops.equal(x, ops.floor(x)) if self.whole else inside
+
+    def __str__(self) -> str:
+        return str(IntegerInterval(self.lower, self.upper, self.closed)) if self.whole else super().__str__()
 
 
 def _was_single(values: np.ndarray) -> np.ndarray:
@@ -104,9 +114,9 @@ class Censored(Wrapper):
     @property
     def support(self) -> Interval:
         whole, lower, upper = self.base.support, self.values["lower"].node, self.values["upper"].node
-        if self.censored is not None and not whole.closed[0] and not is_infinite(whole.lower):
-            return _WithCensoredStart(
-                whole.lower, whole.upper, whole.closed, flags=self.values["censored"].node
+        if self.censored is not None:
+            return _Flagged(
+                whole.lower, whole.upper, whole.closed, flags=self.censored.node, whole=whole.discrete
             )
         inner = clipped(whole, Tensor(lower), Tensor(upper))
         # Where the whole support is beyond one bound, every value is at that bound.
@@ -117,6 +127,25 @@ class Censored(Wrapper):
             inner.upper if is_infinite(lower) or is_infinite(inner.upper) else ops.maximum(inner.upper, lower)
         )
         return type(inner)(low, high, inner.closed)
+
+    @property
+    def observable(self) -> Observable:
+        base, whole = self.base, self.base.support
+        exact, has_masses = base.observable, whole.discrete or base.has_atoms
+
+        def test(x: Node) -> Node:
+            at_end = exact.check(x) if has_masses else graph.literal(False)
+            up_to, from_on = (x > whole.lower) | at_end, (x < whole.upper) | at_end
+            if self.censored is None:
+                lower, upper = self.lower.node, self.upper.node
+                within = (x > lower) & (x < upper) & exact.check(x)
+                return within | (ops.equal(x, lower) & up_to) | (ops.equal(x, upper) & from_on)
+            flags = self.censored.node
+            # A point beyond a constant end has probability 1, but is far more likely a mistake.
+            right, left = (x >= whole.lower) & (x < whole.upper), up_to & (x <= whole.upper)
+            return (ops.equal(flags, 0.0) & exact.check(x)) | ((flags > 0.0) & right) | ((flags < 0.0) & left)
+
+        return Observable(test, f"{exact}, or censored in that range with some probability beyond it")
 
     def _conditions(self) -> Mapping[str, Value]:
         conditions = {"lower < upper": self.lower < self.upper}
@@ -130,7 +159,7 @@ class Censored(Wrapper):
         for bound in (self.lower.node, self.upper.node):
             if bound.constant and not is_infinite(bound) and not self.base.support.discrete:
                 values = _rounded_to(values, value_of(bound))
-        return super().read_observations(values)
+        return self.base.read_observations(values)
 
     def _logp(self, x: Tensor) -> Value:
         base, logp = self.base, self.base.logp(x)

@@ -10,7 +10,7 @@ import numpy as np
 
 from pyxmc import graph
 from pyxmc.distributions import constraints
-from pyxmc.distributions.arguments import broadcasts_to, common_batch, without_last
+from pyxmc.distributions.arguments import broadcasts_to, common_batch, first_failure, shown, without_last
 from pyxmc.distributions.base import Distribution
 from pyxmc.errors import ModelError
 from pyxmc.graph import Shape
@@ -96,6 +96,10 @@ class CustomDist(Distribution):
         if support is None:
             whole = dtype != "floatX" and np.dtype(dtype).kind in "biu"
             support = constraints.integer if whole else constraints.real
+        elif not isinstance(support, constraints.Constraint):
+            raise ModelError(
+                f"CustomDist's support takes one of px.constraints, such as positive, not {support!r}."
+            )
         self.support = constraints.array(support, max((ndim_supp or 0) - support.event_rank, 0))
         return parameters
 
@@ -156,7 +160,15 @@ class CustomDist(Distribution):
         )
 
     def _draw(self, rng: np.random.Generator, size: Shape) -> Any:
-        return self._call("random", rng=rng, size=size)
+        draws = np.asarray(self._call("random", rng=rng, size=size))
+        if self.support.discrete and draws.dtype.kind == "f":
+            whole = constraints.integer.contains(draws)
+            if not whole.all():
+                raise ModelError(
+                    f"This CustomDist is discrete, but its random gave {shown(draws[first_failure(whole)])}. "
+                    "Return whole numbers, or give it a continuous support."
+                )
+        return draws
 
     def _typical(self) -> Value:
         if self._support_point is None:

@@ -12,10 +12,13 @@ from pyxmc import math
 from pyxmc.distributions import constraints
 from pyxmc.distributions.arguments import Component
 from pyxmc.distributions.base import Distribution
+from pyxmc.distributions.compound.observations import any_of
 from pyxmc.distributions.compound.supports import hull, same, supports_along_last_axis
-from pyxmc.distributions.compound.wrapper import WrapperWithTails, component, require_distribution
+from pyxmc.distributions.compound.wrapper import Wrapper, components, require_distribution
 from pyxmc.distributions.continuous.normal import Normal
 from pyxmc.distributions.formulas.constants import usually
+from pyxmc.distributions.formulas.tails import from_smaller
+from pyxmc.distributions.formulas.weights import absent_part
 from pyxmc.errors import ModelError
 from pyxmc.graph import Shape
 from pyxmc.math.tensor import Tensor, Value, as_tensor
@@ -51,7 +54,15 @@ def _log_sum(terms: Sequence[Value]) -> Value:
     return math.log(sum(math.exp(term - shift) for term in terms)) + shift
 
 
-class Mixture(WrapperWithTails):
+def _below(part: Distribution, x: Tensor) -> Value:
+    return part.logcdf(x)
+
+
+def _above(part: Distribution, x: Tensor) -> Value:
+    return part.logccdf(x)
+
+
+class Mixture(Wrapper):
     """A weighted mixture of distributions, all discrete or all continuous.
 
     Parameters
@@ -117,23 +128,60 @@ class Mixture(WrapperWithTails):
     def _event_shape(self) -> Shape:
         return self._component_event
 
+    @property
+    def observable(self) -> constraints.Constraint:
+        return any_of([part.observable for part in self._components()])
+
+    def read_observations(self, values: np.ndarray) -> np.ndarray:
+        for part in self._components() if self.has_atoms else ():
+            values = part.read_observations(values)
+        return values
+
+    def _components(self) -> list[Distribution]:
+        parts = self.comp_dists
+        return components(parts, self.count) if isinstance(parts, Distribution) else parts
+
+    def _terms(self, logarithm: Callable[..., Value], *points: Tensor) -> list[tuple[Value, Value, Value]]:
+        """The weight, its logarithm and the `logarithm` of each component, or of all along a last axis."""
+        w, log_w = self.w, math.log(self.w)
+        if self._is_stacked:
+            spread = [math.expand_dims(x, -1 - len(self.event_shape)) for x in points]
+            return [(w, log_w, logarithm(self.comp_dists, *spread))]
+        return [
+            (w[..., k], log_w[..., k], logarithm(part, *points)) for k, part in enumerate(self._components())
+        ]
+
+    @property
+    def _is_stacked(self) -> bool:
+        return isinstance(self.comp_dists, Distribution) and self.count > _LARGEST_UNROLLED
+
+    def _absent_parts(self, terms: Sequence[tuple[Value, Value, Value]], log_total: Tensor) -> Value:
+        if self._is_stacked:
+            ((w, log_w, logarithms),) = terms
+            return math.sum(absent_part(w, log_w, logarithms - log_total[..., None]), -1)
+        return sum(absent_part(w, log_w, logarithm - log_total) for w, log_w, logarithm in terms)
+
     def average(self, logarithm: Callable[..., Value], *points: Tensor) -> Value:
         """The log of the weighted mean of `exp(logarithm(component, *points))`."""
-        parts = self.comp_dists
-        if isinstance(parts, Distribution):
-            if self.count > _LARGEST_UNROLLED:
-                spread = [math.expand_dims(x, -1 - len(self.event_shape)) for x in points]
-                return math.logsumexp(_weighted(math.log(self.w), logarithm(parts, *spread)), -1)
-            parts = [component(parts, position) for position in range(self.count)]
-        log_w = math.log(self.w)
-        return _log_sum([_weighted(log_w[..., k], logarithm(part, *points)) for k, part in enumerate(parts)])
+        terms = self._terms(logarithm, *points)
+        weighted = [_weighted(log_w, each) for _, log_w, each in terms]
+        total = math.logsumexp(weighted[0], -1) if self._is_stacked else _log_sum(weighted)
+        return total + self._absent_parts(terms, total)
 
     def _logp(self, x: Tensor) -> Value:
         return self.average(lambda part, at: part.logp(at), x)
 
-    def _tails(self, x: Tensor) -> tuple[Value, Value]:
-        below = self.average(lambda part, at: part.logcdf(at), x)
-        return below, self.average(lambda part, at: part.logccdf(at), x)
+    def _logcdf(self, x: Tensor) -> Value:
+        return self._from_smaller(_below, _above, x)
+
+    def _logccdf(self, x: Tensor) -> Value:
+        return self._from_smaller(_above, _below, x)
+
+    def _from_smaller(self, wanted: Callable[..., Value], other: Callable[..., Value], x: Tensor) -> Value:
+        beyond = self.average(other, x)
+        # If only absent components reach the other tail, its logarithm has no slope to pass on.
+        unseen = math.where(beyond > -np.inf, 0.0, self._absent_parts(self._terms(other, x), as_tensor(0.0)))
+        return from_smaller(self.average(wanted, x), beyond) - unseen
 
     def _draw(self, rng: np.random.Generator, size: Shape) -> np.ndarray:
         if isinstance(self.comp_dists, Distribution):
@@ -143,10 +191,7 @@ class Mixture(WrapperWithTails):
         return pick(draws, choose(rng, self.w, size))
 
     def _typical(self) -> Value:
-        parts = self.comp_dists
-        if isinstance(parts, Distribution):
-            parts = [component(parts, position) for position in range(self.count)]
-        points = [part.typical() for part in parts]
+        points = [part.typical() for part in self._components()]
         if self.support.discrete or self.event_rank > 1 or any(point is None for point in points):
             return None
         weights = math.moveaxis(self.w[..., None] if self.event_rank else self.w, self.w.ndim - 1, 0)

@@ -10,7 +10,7 @@ from pyxmc import graph
 from pyxmc.distributions import constraints
 from pyxmc.distributions.arguments import holds
 from pyxmc.distributions.base import Distribution
-from pyxmc.distributions.compound.wrapper import component
+from pyxmc.distributions.compound.wrapper import component, components
 from pyxmc.distributions.constraints import Constraint, IntegerInterval, Interval, is_infinite
 from pyxmc.errors import ModelError
 from pyxmc.graph import Node, ops
@@ -53,7 +53,7 @@ def supports_along_last_axis(distribution: Distribution, count: int) -> list[Con
     first = component(distribution, 0).support
     if first is distribution.support:
         return [first]
-    return [first, *(component(distribution, position).support for position in range(1, count))]
+    return [part.support for part in components(distribution, count)]
 
 
 def hull(owner: Distribution, supports: Sequence[Constraint]) -> Constraint:

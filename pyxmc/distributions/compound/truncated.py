@@ -9,13 +9,14 @@ import numpy as np
 
 from pyxmc import graph, math
 from pyxmc.distributions import constraints
-from pyxmc.distributions.arguments import Component
-from pyxmc.distributions.base import Distribution
+from pyxmc.distributions.arguments import Component, whole_setting
+from pyxmc.distributions.base import Distribution, WithTails
 from pyxmc.distributions.compound.interval_mass import log_mass, mass_between
 from pyxmc.distributions.compound.normal_tail import NormalTail
+from pyxmc.distributions.compound.observations import Observable
 from pyxmc.distributions.compound.supports import clipped, just_below
 from pyxmc.distributions.compound.truncated_draws import draw_truncated
-from pyxmc.distributions.compound.wrapper import WrapperWithTails, marks_censoring, require_scalar
+from pyxmc.distributions.compound.wrapper import Wrapper, marks_censoring, require_scalar
 from pyxmc.distributions.continuous.normal import Normal
 from pyxmc.distributions.formulas.constants import usually
 from pyxmc.errors import ModelError
@@ -23,7 +24,7 @@ from pyxmc.graph import Shape
 from pyxmc.math.tensor import Tensor, Value, as_tensor
 
 
-class Truncated(WrapperWithTails):
+class Truncated(Wrapper, WithTails):
     """A distribution given that its value is between two bounds, which are included.
 
     Parameters
@@ -53,7 +54,7 @@ class Truncated(WrapperWithTails):
         if marks_censoring(dist):
             raise ModelError("For data both truncated and censored, put Truncated inside Censored.")
         self.has_atoms, self.why_not_parameter = dist.has_atoms, dist.why_not_parameter
-        self.max_n_steps = max_n_steps
+        self.max_n_steps = whole_setting(self, "max_n_steps", max_n_steps, 0)
         return {"base": dist, "lower": lower, "upper": upper}
 
     @property
@@ -61,8 +62,12 @@ class Truncated(WrapperWithTails):
         return clipped(self.base.support, self.lower, self.upper)
 
     @property
-    def observable(self) -> constraints.Interval:
-        return clipped(self.base.observable, self.lower, self.upper)
+    def observable(self) -> constraints.Constraint:
+        support, whole = self.support, self.base.observable
+        return Observable(lambda x: support.check(x) & whole.check(x), f"{support} and {whole}")
+
+    def read_observations(self, values: np.ndarray) -> np.ndarray:
+        return self.base.read_observations(values)
 
     @property
     def can_draw(self) -> bool:

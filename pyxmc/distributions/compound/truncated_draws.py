@@ -31,13 +31,15 @@ def draw_truncated(rng: np.random.Generator, truncated: Truncated, size: Shape) 
 
     above, lower, up_to = flat(just_below(base, Tensor(support.lower)).node, support.lower, support.upper)
     draws, pending = np.empty(above.shape), np.arange(above.size)
+    # A continuous proposal exactly on the bound may have been held there from beyond it, as Beta's are below 1.
+    within = np.less_equal if support.discrete or base.has_atoms else np.less
     # Whether to go on depends on which proposals fell inside, and not on their values, so it biases none.
     for done in range(truncated.max_n_steps if base.can_draw else 0):
         proposals = (
             base.select(pending, size).draw_batch(rng, pending.shape) if done else base.draw_batch(rng, size)
         )
         draws[pending] = proposals = proposals.ravel()
-        inside = (proposals > above[pending]) & (proposals <= up_to[pending])
+        inside = (proposals > above[pending]) & within(proposals, up_to[pending])
         pending = pending[~inside]
         if type(base) is Normal or not pending.size or inside.mean() < _SMALLEST_ACCEPTANCE:
             break

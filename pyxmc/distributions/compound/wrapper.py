@@ -5,15 +5,12 @@ from __future__ import annotations
 import copy
 from typing import Any
 
-import numpy as np
-
 from pyxmc import graph
 from pyxmc.distributions.base import Distribution
 from pyxmc.distributions.constraints import Interval, all_of_last
-from pyxmc.distributions.formulas.tails import from_smaller
 from pyxmc.errors import ModelError
 from pyxmc.graph import Node
-from pyxmc.math.tensor import Tensor, Value
+from pyxmc.math.tensor import Tensor
 
 
 class Wrapper(Distribution):
@@ -28,25 +25,6 @@ class Wrapper(Distribution):
             if isinstance(part, Distribution) and not graph.is_literal(inner := part.valid(), True):
                 valid &= all_of_last(inner, min(rank, inner.ndim))
         return valid
-
-    def read_observations(self, values: np.ndarray) -> np.ndarray:
-        for _, part, rank in self._parts():
-            if isinstance(part, Distribution) and part.has_atoms and rank == self.event_rank == 0:
-                values = part.read_observations(values)
-        return values
-
-
-class WrapperWithTails(Wrapper):
-    """A wrapper that works out both log tails, each of which is accurate only where it is the smaller."""
-
-    def _tails(self, x: Tensor) -> tuple[Value, Value]:
-        raise NotImplementedError
-
-    def _logcdf(self, x: Tensor) -> Value:
-        return from_smaller(*self._tails(x))
-
-    def _logccdf(self, x: Tensor) -> Value:
-        return from_smaller(*reversed(self._tails(x)))
 
 
 def require_distribution(owner: Distribution, name: str, part: Any) -> Distribution:
@@ -101,3 +79,7 @@ def component(distribution: Distribution, position: int, kept: int = 0) -> Distr
     other._set({k: picked(part, kept + declared[k].event_rank) for k, part in distribution.values.items()})
     other.batch_shape = tuple(n for axis, n in enumerate(batch) if axis != len(batch) - kept - 1)
     return other
+
+
+def components(distribution: Distribution, count: int) -> list[Distribution]:
+    return [component(distribution, position) for position in range(count)]

@@ -12,29 +12,31 @@ from pyxmc.distributions import constraints
 from pyxmc.distributions.arguments import Component
 from pyxmc.distributions.compound.interval_mass import mass_between
 from pyxmc.distributions.compound.truncated import Truncated
-from pyxmc.distributions.compound.wrapper import WrapperWithTails
+from pyxmc.distributions.compound.wrapper import Wrapper
 from pyxmc.distributions.continuous.gamma import Gamma
 from pyxmc.distributions.continuous.normal import LogNormal
 from pyxmc.distributions.discrete.binomial import Binomial
 from pyxmc.distributions.discrete.counts import NegativeBinomial, Poisson
+from pyxmc.distributions.formulas.logarithms import LOG_2
+from pyxmc.distributions.formulas.weights import absent_part, log_blend
 from pyxmc.graph import Shape
 from pyxmc.math.tensor import Tensor, Value, as_tensor
 
 
-class _ExtraZeros(WrapperWithTails):
+class _ExtraZeros(Wrapper):
     """Zero with probability `1 - psi`, and otherwise a draw from `base`."""
 
     arguments = {"psi": constraints.unit_interval, "base": Component()}
     psi: Value
     base: Any
 
-    def _tails(self, x: Tensor) -> tuple[Value, Value]:
-        log_psi = math.log(self.psi)
-        below = math.logaddexp(math.log1p(-self.psi), log_psi + self.base.logcdf(x))
-        return below, log_psi + self.base.logccdf(x)
+    def _logcdf(self, x: Tensor) -> Value:
+        below, above = log_blend(self.psi, self.base.logcdf(x), 0.0), self._logccdf(x)
+        rest = math.log1mexp(above) - absent_part(self.psi, math.log(self.psi), self.base.logccdf(x))
+        return math.where(above < -LOG_2, rest, below)
 
     def _logccdf(self, x: Tensor) -> Value:
-        return self._tails(x)[1]
+        return math.log(self.psi) + self.base.logccdf(x)
 
     def _draw(self, rng: np.random.Generator, size: Shape) -> np.ndarray:
         return np.where(rng.random(size) < self.psi, self.base.draw_batch(rng, size), 0)
@@ -42,8 +44,8 @@ class _ExtraZeros(WrapperWithTails):
 
 @mass_between.register
 def _(distribution: _ExtraZeros, above: Tensor, up_to: Tensor) -> Value:
-    extra = math.where((above < 0) & (up_to >= 0), math.log1p(-distribution.psi), -np.inf)
-    return math.logaddexp(extra, math.log(distribution.psi) + mass_between(distribution.base, above, up_to))
+    extra = math.where((above < 0) & (up_to >= 0), 0.0, -np.inf)
+    return log_blend(distribution.psi, mass_between(distribution.base, above, up_to), extra)
 
 
 class _ZeroInflated(_ExtraZeros):
@@ -52,10 +54,10 @@ class _ZeroInflated(_ExtraZeros):
         return self.base.support
 
     def _logp(self, x: Tensor) -> Value:
-        log_psi, logp = math.log(self.psi), self.base.logp(x)
+        logp = self.base.logp(x)
         # With shared parameters the mass at zero is computed once, and otherwise it is already at hand.
         at_zero = logp if np.prod(self.base.batch_shape) >= x.size else self.base.logp(as_tensor(0))
-        return math.where(x == 0, math.logaddexp(math.log1p(-self.psi), log_psi + at_zero), log_psi + logp)
+        return math.where(x == 0, log_blend(self.psi, at_zero, 0.0), math.log(self.psi) + logp)
 
 
 class _Hurdle(_ExtraZeros):

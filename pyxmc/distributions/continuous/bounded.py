@@ -12,14 +12,9 @@ from pyxmc.distributions.base import Distribution
 from pyxmc.distributions.formulas import saddle_point, variates
 from pyxmc.distributions.formulas.chance import Chance
 from pyxmc.distributions.formulas.constants import always, moderate_shape, usually
-from pyxmc.distributions.formulas.logarithms import (
-    HALF_LOG_TWO_PI,
-    times,
-)
+from pyxmc.distributions.formulas.logarithms import HALF_LOG_TWO_PI, times
 from pyxmc.distributions.formulas.parametrisations import one_form
-from pyxmc.distributions.formulas.tails import (
-    log_share,
-)
+from pyxmc.distributions.formulas.tails import log_share
 from pyxmc.errors import ModelError
 from pyxmc.graph import Shape
 from pyxmc.math.tensor import Tensor, Value, as_tensor

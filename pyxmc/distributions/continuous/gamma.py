@@ -11,10 +11,7 @@ from pyxmc.distributions import constraints
 from pyxmc.distributions.base import Distribution
 from pyxmc.distributions.formulas import saddle_point, variates
 from pyxmc.distributions.formulas.constants import always, moderate_shape, usually
-from pyxmc.distributions.formulas.logarithms import (
-    log_of,
-    times,
-)
+from pyxmc.distributions.formulas.logarithms import log_of, times
 from pyxmc.distributions.formulas.parametrisations import one_form
 from pyxmc.graph import Shape
 from pyxmc.math.tensor import Tensor, Value, as_tensor

@@ -11,15 +11,9 @@ from pyxmc.distributions import constraints
 from pyxmc.distributions.base import Distribution
 from pyxmc.distributions.formulas import variates
 from pyxmc.distributions.formulas.constants import always
-from pyxmc.distributions.formulas.logarithms import (
-    log_of,
-    log_ratio,
-    times,
-)
+from pyxmc.distributions.formulas.logarithms import log_of, log_ratio, times
 from pyxmc.distributions.formulas.parametrisations import one_form
-from pyxmc.distributions.formulas.tails import (
-    logcdf_from_log_hazard,
-)
+from pyxmc.distributions.formulas.tails import logcdf_from_log_hazard
 from pyxmc.graph import Shape
 from pyxmc.math.tensor import Tensor, Value
 

@@ -9,13 +9,8 @@ import numpy as np
 from pyxmc import math
 from pyxmc.distributions import constraints
 from pyxmc.distributions.base import Distribution
-from pyxmc.distributions.formulas.logarithms import (
-    LOG_2,
-)
-from pyxmc.distributions.formulas.tails import (
-    logcdf_from_log_hazard,
-    symmetric_logcdf,
-)
+from pyxmc.distributions.formulas.logarithms import LOG_2
+from pyxmc.distributions.formulas.tails import logcdf_from_log_hazard, symmetric_logcdf
 from pyxmc.graph import Shape
 from pyxmc.math.tensor import Tensor, Value
 

@@ -8,17 +8,10 @@ import numpy as np
 
 from pyxmc import math
 from pyxmc.distributions import constraints
-from pyxmc.distributions.base import Distribution
+from pyxmc.distributions.base import Distribution, WithTails
 from pyxmc.distributions.formulas import variates
-from pyxmc.distributions.formulas.logarithms import (
-    HALF_LOG_TWO_PI,
-    LOG_2,
-    SQRT_HALF,
-)
+from pyxmc.distributions.formulas.logarithms import HALF_LOG_TWO_PI, LOG_2, SQRT_HALF
 from pyxmc.distributions.formulas.parametrisations import sigma_or_precision
-from pyxmc.distributions.formulas.tails import (
-    from_smaller,
-)
 from pyxmc.graph import Shape
 from pyxmc.graph.leaves import LITERAL
 from pyxmc.kernels import normal_logpdf
@@ -77,7 +70,7 @@ class Normal(Distribution):
         return self.mu
 
 
-class HalfNormal(Distribution):
+class HalfNormal(WithTails):
     """The absolute value of a normal variable with mean zero.
 
     Parameters
@@ -104,12 +97,6 @@ class HalfNormal(Distribution):
     def _tails(self, x: Tensor) -> tuple[Value, Value]:
         z = x / self.sigma
         return math.log(math.erf(z * SQRT_HALF)), LOG_2 + math.log_ndtr(-z)
-
-    def _logcdf(self, x: Tensor) -> Value:
-        return from_smaller(*self._tails(x))
-
-    def _logccdf(self, x: Tensor) -> Value:
-        return from_smaller(*self._tails(x)[::-1])
 
     def _draw(self, rng: np.random.Generator, size: Shape) -> np.ndarray:
         return np.abs(rng.normal(0, self.sigma, size))

@@ -10,16 +10,9 @@ from pyxmc import math
 from pyxmc.distributions import constraints
 from pyxmc.distributions.base import Distribution
 from pyxmc.distributions.continuous.normal import standard_logp
-from pyxmc.distributions.formulas.logarithms import (
-    HALF_LOG_TWO_PI,
-    LOG_2,
-    SQRT_HALF,
-)
+from pyxmc.distributions.formulas.logarithms import HALF_LOG_TWO_PI, LOG_2, SQRT_HALF
 from pyxmc.distributions.formulas.parametrisations import sigma_or_precision
-from pyxmc.distributions.formulas.tails import (
-    from_smaller,
-    log_normal_tail_integral,
-)
+from pyxmc.distributions.formulas.tails import from_smaller, log_normal_tail_integral
 from pyxmc.graph import Shape
 from pyxmc.math.tensor import Tensor, Value
 

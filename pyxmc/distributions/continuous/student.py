@@ -8,20 +8,12 @@ import numpy as np
 
 from pyxmc import math
 from pyxmc.distributions import constraints
-from pyxmc.distributions.base import Distribution
+from pyxmc.distributions.base import Distribution, WithTails
 from pyxmc.distributions.formulas import variates
 from pyxmc.distributions.formulas.chance import Chance
-from pyxmc.distributions.formulas.logarithms import (
-    LOG_2,
-    LOG_PI,
-    log1p_square,
-)
+from pyxmc.distributions.formulas.logarithms import LOG_2, LOG_PI, log1p_square
 from pyxmc.distributions.formulas.parametrisations import sigma_or_precision
-from pyxmc.distributions.formulas.tails import (
-    beta_logcdf,
-    from_smaller,
-    symmetric_logcdf,
-)
+from pyxmc.distributions.formulas.tails import beta_logcdf, symmetric_logcdf
 from pyxmc.graph import Shape
 from pyxmc.math.tensor import Tensor, Value
 
@@ -188,7 +180,7 @@ class Cauchy(Distribution):
         return self.alpha
 
 
-class HalfCauchy(Distribution):
+class HalfCauchy(WithTails):
     """The absolute value of a Cauchy variable centred on zero.
 
     Parameters
@@ -212,12 +204,6 @@ class HalfCauchy(Distribution):
     def _tails(self, x: Tensor) -> tuple[Value, Value]:
         z = x / self.beta
         return math.log(math.arctan(z)) + (LOG_2 - LOG_PI), _cauchy_log_tail(z) + LOG_2
-
-    def _logcdf(self, x: Tensor) -> Value:
-        return from_smaller(*self._tails(x))
-
-    def _logccdf(self, x: Tensor) -> Value:
-        return from_smaller(*self._tails(x)[::-1])
 
     def _draw(self, rng: np.random.Generator, size: Shape) -> np.ndarray:
         return self.beta * np.abs(rng.standard_cauchy(size))

@@ -9,15 +9,9 @@ import numpy as np
 from pyxmc import math
 from pyxmc.distributions import constraints
 from pyxmc.distributions.base import Distribution
-from pyxmc.distributions.formulas.logarithms import (
-    HALF_LOG_TWO_PI,
-    LOG_2,
-    SQRT_HALF,
-)
+from pyxmc.distributions.formulas.logarithms import HALF_LOG_TWO_PI, LOG_2, SQRT_HALF
 from pyxmc.distributions.formulas.parametrisations import one_form
-from pyxmc.distributions.formulas.tails import (
-    log_normal_tail_integral,
-)
+from pyxmc.distributions.formulas.tails import log_normal_tail_integral
 from pyxmc.graph import Shape
 from pyxmc.math.tensor import Tensor, Value, as_tensor
 

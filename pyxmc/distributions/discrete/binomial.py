@@ -8,19 +8,13 @@ import numpy as np
 
 from pyxmc import graph, math
 from pyxmc.distributions import constraints
-from pyxmc.distributions.base import Distribution
+from pyxmc.distributions.base import Distribution, WithTails
 from pyxmc.distributions.formulas import saddle_point, variates
 from pyxmc.distributions.formulas.chance import LOGIT, PROBIT, Chance, Link
 from pyxmc.distributions.formulas.constants import moderate, tabulated
-from pyxmc.distributions.formulas.logarithms import (
-    times,
-)
+from pyxmc.distributions.formulas.logarithms import times
 from pyxmc.distributions.formulas.parametrisations import one_form
-from pyxmc.distributions.formulas.tails import (
-    beta_logcdf,
-    from_smaller,
-    tails_of_masses,
-)
+from pyxmc.distributions.formulas.tails import beta_logcdf, tails_of_masses
 from pyxmc.errors import ModelError
 from pyxmc.graph import Node, Shape, ops
 from pyxmc.math.tensor import Tensor, Value, to_node
@@ -39,7 +33,7 @@ def _before_link(p: Node) -> dict[str, Value] | None:
                     return {"logit_p": Tensor(odds.args[0])}
                 if graph.is_literal(p.args[0], 1):
                     return {"logit_p": Tensor(-odds.args[0])}
-    if len(p.args) == 1:
+    if isinstance(p.op, graph.Elementwise) and len(p.args) == 1:
         eta = Tensor(p.args[0])
         return next(({name: eta} for name, link in _LINKS.items() if to_node(link.cdf(eta)) is p), None)
     return None
@@ -198,7 +192,7 @@ def _check_terms(length: int, batch: Shape) -> None:
         )
 
 
-class BetaBinomial(Distribution):
+class BetaBinomial(WithTails):
     """A binomial count whose probability of success has a beta distribution.
 
     Its CDF is a sum of `n + 1` masses, for which `n` must be data.
@@ -248,12 +242,6 @@ class BetaBinomial(Distribution):
         masses = self._log_masses
         _check_terms(masses.shape[-1], np.broadcast_shapes(x.shape, self.batch_shape))
         return tails_of_masses(masses, x)
-
-    def _logcdf(self, x: Tensor) -> Value:
-        return from_smaller(*self._tails(x))
-
-    def _logccdf(self, x: Tensor) -> Value:
-        return from_smaller(*self._tails(x)[::-1])
 
     def _draw(self, rng: np.random.Generator, size: Shape) -> np.ndarray:
         log_odds = variates.beta_log_odds(rng, self.alpha, self.beta, size)

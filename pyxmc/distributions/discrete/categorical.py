@@ -8,13 +8,9 @@ import numpy as np
 
 from pyxmc import graph, math
 from pyxmc.distributions import constraints
-from pyxmc.distributions.base import Distribution
+from pyxmc.distributions.base import Distribution, WithTails
 from pyxmc.distributions.formulas.parametrisations import one_form
-from pyxmc.distributions.formulas.tails import (
-    from_smaller,
-    log_share,
-    tails_of_masses,
-)
+from pyxmc.distributions.formulas.tails import log_share, tails_of_masses
 from pyxmc.graph import Node, Shape, ops
 from pyxmc.math.tensor import Tensor, Value, to_node
 
@@ -42,7 +38,7 @@ def _before_softmax(p: Node) -> Node | None:
     return logits.args[0] if shifted else logits
 
 
-class Categorical(Distribution):
+class Categorical(WithTails):
     """One of the categories 0 to K - 1.
 
     Parameters
@@ -87,11 +83,8 @@ class Categorical(Distribution):
             return pick(self._log_masses, x)
         return math.log(pick(self.p, x) / math.sum(self.p, axis=-1))
 
-    def _logcdf(self, x: Tensor) -> Value:
-        return from_smaller(*tails_of_masses(self._log_masses, x))
-
-    def _logccdf(self, x: Tensor) -> Value:
-        return from_smaller(*tails_of_masses(self._log_masses, x)[::-1])
+    def _tails(self, x: Tensor) -> tuple[Value, Value]:
+        return tails_of_masses(self._log_masses, x)
 
     def _draw(self, rng: np.random.Generator, size: Shape) -> np.ndarray:
         sums = np.cumsum(np.exp(self._log_masses), axis=-1)

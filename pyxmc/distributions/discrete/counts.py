@@ -12,15 +12,9 @@ from pyxmc.distributions.base import Distribution
 from pyxmc.distributions.formulas import saddle_point, variates
 from pyxmc.distributions.formulas.chance import Chance
 from pyxmc.distributions.formulas.constants import moderate, tabulated
-from pyxmc.distributions.formulas.logarithms import (
-    log_of,
-    times,
-)
+from pyxmc.distributions.formulas.logarithms import log_of, times
 from pyxmc.distributions.formulas.parametrisations import one_form
-from pyxmc.distributions.formulas.tails import (
-    VANISHING,
-    beta_logcdf,
-)
+from pyxmc.distributions.formulas.tails import VANISHING, beta_logcdf
 from pyxmc.graph import Shape, ops
 from pyxmc.math.tensor import Tensor, Value
 

@@ -7,6 +7,7 @@ from collections.abc import Callable
 import numpy as np
 
 from pyxmc import graph, math
+from pyxmc.distributions.arguments import holds
 from pyxmc.math.tensor import Tensor, Value, to_node
 
 # A textbook density has terms of size n log n for a count or shape n, which cancel to about log n.
@@ -17,7 +18,7 @@ _MODERATE_SHAPE = 100  # lower, since what is left of a continuous density may b
 def always(condition: Value) -> bool:
     """Whether a condition is constant, and true throughout."""
     node = to_node(condition)
-    return node.constant and bool(graph.evaluate([node])[0].all())
+    return node.constant and holds(node)
 
 
 def moderate(count: Value) -> bool:

@@ -12,6 +12,7 @@ from pyxmc.distributions import constraints
 from pyxmc.distributions.arguments import Component, holds
 from pyxmc.distributions.base import Distribution
 from pyxmc.distributions.compound.wrapper import Wrapper, require_scalar_density
+from pyxmc.distributions.formulas.variates import TINY
 from pyxmc.distributions.multivariate.elliptical import diagonal
 from pyxmc.distributions.registration import Registry
 from pyxmc.errors import ModelError
@@ -50,7 +51,7 @@ def _draw_factor(rng: np.random.Generator, eta: np.ndarray, n: int, size: Shape)
     # The rows of a Wishart matrix's factor, scaled to unit length.
     rows = np.tril(rng.standard_normal((*size, n, n)), -1)
     squares = rng.chisquare(2 * eta[..., None] + np.arange(n)[::-1], (*size, n))
-    rows[..., range(n), range(n)] = np.sqrt(np.maximum(squares, np.finfo(float).tiny))
+    rows[..., range(n), range(n)] = np.sqrt(np.maximum(squares, TINY))
     return rows / np.linalg.norm(rows, axis=-1, keepdims=True)
 
 

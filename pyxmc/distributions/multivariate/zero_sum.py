@@ -10,7 +10,7 @@ import numpy as np
 
 from pyxmc import math
 from pyxmc.distributions import constraints
-from pyxmc.distributions.arguments import as_shape, without_last
+from pyxmc.distributions.arguments import as_shape, whole_setting, without_last
 from pyxmc.distributions.base import Distribution
 from pyxmc.distributions.formulas.logarithms import HALF_LOG_TWO_PI
 from pyxmc.errors import ModelError
@@ -42,10 +42,8 @@ class ZeroSumNormal(Distribution):
     def _parameters(
         self, sigma: Value = 1.0, n_zerosum_axes: int | None = None, support_shape: Any = None
     ) -> Mapping[str, Value]:
-        rank = 1 if n_zerosum_axes is None else n_zerosum_axes
-        if not isinstance(rank, int | np.integer) or rank < 1:
-            raise ModelError(f"ZeroSumNormal's n_zerosum_axes must be a whole number from 1, not {rank!r}.")
-        self.support = constraints.sum_to_zero(int(rank))
+        rank = 1 if n_zerosum_axes is None else whole_setting(self, "n_zerosum_axes", n_zerosum_axes, 1)
+        self.support = constraints.sum_to_zero(rank)
         self._given_shape = None if support_shape is None else as_shape(support_shape)
         if self._given_shape is not None and len(self._given_shape) != rank:
             raise ModelError(f"ZeroSumNormal has {rank} zero-sum axes but support_shape {self._given_shape}.")

@@ -9,11 +9,12 @@ import numpy as np
 
 from pyxmc import math
 from pyxmc.distributions import constraints
-from pyxmc.distributions.arguments import Component
+from pyxmc.distributions.arguments import Component, whole_setting
 from pyxmc.distributions.base import Distribution
 from pyxmc.distributions.compound.wrapper import Wrapper, require_distribution, require_scalar_density
 from pyxmc.distributions.continuous.normal import Normal
 from pyxmc.distributions.formulas.logarithms import HALF_LOG_TWO_PI
+from pyxmc.distributions.formulas.parametrisations import sigma_or_precision
 from pyxmc.errors import ModelError
 from pyxmc.graph import Shape
 from pyxmc.math.tensor import Tensor, Value, as_tensor
@@ -33,11 +34,7 @@ class _Series(Wrapper):
     init_dist: Distribution
 
     def _event_shape(self) -> Shape | None:
-        if self.steps is None:
-            return None
-        if not isinstance(self.steps, int | np.integer) or self.steps < 0:
-            raise ModelError(f"{type(self).__name__}'s steps must be a whole number, not {self.steps!r}.")
-        return (self.order + int(self.steps),)
+        return None if self.steps is None else (self.order + whole_setting(self, "steps", self.steps, 0),)
 
     def _count_steps(self) -> int:
         if (steps := self.event_shape[0] - self.order) < 0:
@@ -138,11 +135,10 @@ class AR(_Series):
         constant: bool = False,
         ar_order: int | None = None,
     ) -> Mapping[str, Any]:
-        if sigma is not None and tau is not None:
-            raise ModelError("AR takes sigma or tau, not both.")
         rho = math.atleast_1d(as_tensor(rho))
         self.steps, self.constant = steps, bool(constant)
-        self.order = rho.shape[-1] - self.constant if ar_order is None else ar_order
+        lags = rho.shape[-1] - self.constant
+        self.order = lags if ar_order is None else whole_setting(self, "ar_order", ar_order, 1)
         if self.order < 1 or rho.shape[-1] not in (1, self.order + self.constant):
             raise ModelError(
                 f"AR's rho has shape {rho.shape}, which does not suit an order of {self.order} with "
@@ -155,10 +151,8 @@ class AR(_Series):
             "sigma": constraints.positive,
             "init_dist": Component(1 - init_dist.event_rank),
         }
-        if sigma is None:
-            sigma = 1 if tau is None else 1 / math.sqrt(as_tensor(tau))
         rho = math.broadcast_to(rho, (*rho.shape[:-1], self.order + self.constant))
-        return {"rho": rho, "tau": tau, "sigma": sigma, "init_dist": init_dist}
+        return {"rho": rho, **sigma_or_precision(self, sigma, tau=tau), "init_dist": init_dist}
 
     def _checked_start(self, start: Distribution) -> Distribution:
         if require_distribution(self, "init_dist", start).event_rank == 0:

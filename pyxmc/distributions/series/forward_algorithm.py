@@ -15,6 +15,7 @@ from pyxmc import graph
 from pyxmc.distributions.arguments import holds
 from pyxmc.distributions.constraints import all_of_last, sum_of_last
 from pyxmc.distributions.series.on_demand import on_demand
+from pyxmc.distributions.transforms.registry import with_last_axis
 from pyxmc.graph import Node, ops
 from pyxmc.math.normalising import log_sum_exp
 
@@ -38,15 +39,11 @@ def log_likelihood(initial: Node, transition: Node, log_emissions: Node) -> Node
     return graph.where(safe, _rescaled(first, transition, later), careful)
 
 
-def _column(x: Node) -> Node:
-    return graph.reshape(x, (*x.shape, 1))
-
-
 def _less_largest(x: Node) -> tuple[Node, Node]:
     """`x` less its maximum over the states, and that maximum. It is added back, so needs no derivative."""
     largest = graph.reduce_max(ops.stop_gradient(x), [x.ndim - 1])
     shift = graph.where(ops.is_finite(largest), largest, 0.0)
-    return x - _column(shift), shift
+    return x - with_last_axis(shift), shift
 
 
 def _rescaled(first: Node, transition: Node, later: Node) -> Node:
@@ -54,8 +51,8 @@ def _rescaled(first: Node, transition: Node, later: Node) -> Node:
         (weights,), (emitted,) = carry, rows
         # A power of two: it is exact, it needs no division, and its logarithm is its exponent.
         exponent = ops.exponent_field(ops.stop_gradient(sum_of_last(weights)))
-        moved = graph.reduce_sum(_column(weights) * transition, [weights.ndim - 1])
-        return [moved * emitted * _column(ops.power_of_two(-exponent))], [exponent]
+        moved = graph.reduce_sum(with_last_axis(weights) * transition, [weights.ndim - 1])
+        return [moved * emitted * with_last_axis(ops.power_of_two(-exponent))], [exponent]
 
     (first, first_shift), (later, shifts) = _less_largest(first), _less_largest(later)
     rows = graph.move_axis(ops.exp(later), -2, 0)
@@ -70,7 +67,7 @@ def _in_logarithms(first: Node, transition: Node, later: Node) -> Node:
     def step(carry: Sequence[Node], rows: Sequence[Node]) -> tuple[list[Node], list[Node]]:
         # Kept near zero, or a long series would round away the differences between states.
         weights, shift = _less_largest(carry[0])
-        return [log_sum_exp(_column(weights) + log_transition, [last]) + rows[0]], [shift]
+        return [log_sum_exp(with_last_axis(weights) + log_transition, [last]) + rows[0]], [shift]
 
     rows = graph.move_axis(later, -2, 0)
     (weights,), (shifts,) = graph.scan(step, [first], [rows], rows.shape[0])

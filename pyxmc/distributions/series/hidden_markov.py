@@ -13,8 +13,9 @@ from pyxmc.distributions import constraints
 from pyxmc.distributions.arguments import Component
 from pyxmc.distributions.base import Distribution
 from pyxmc.distributions.compound.mixture import choose, pick
+from pyxmc.distributions.compound.observations import any_of
 from pyxmc.distributions.compound.supports import hull, same, supports_along_last_axis
-from pyxmc.distributions.compound.wrapper import Wrapper, require_distribution, require_scalar
+from pyxmc.distributions.compound.wrapper import Wrapper, components, require_distribution, require_scalar
 from pyxmc.distributions.constraints import Constraint
 from pyxmc.distributions.series.forward_algorithm import log_likelihood
 from pyxmc.errors import ModelError
@@ -106,9 +107,12 @@ class HiddenMarkov(Wrapper):
             self.why_not_parameter = "its emissions have different supports"
 
     @property
+    def _columns(self) -> list[Distribution]:
+        return self.emissions if self._listed else [self.emissions]
+
+    @property
     def support(self) -> Constraint:
-        parts = self.emissions if self._listed else [self.emissions]
-        rows = [hull(self, supports_along_last_axis(part, self.states)) for part in parts]
+        rows = [hull(self, supports_along_last_axis(part, self.states)) for part in self._columns]
         if not self._listed:
             return constraints.array(rows[0])
         # Bounds that vary with time would meet the axis of columns, so only scalar ones can be shared.
@@ -116,6 +120,21 @@ class HiddenMarkov(Wrapper):
         if plain and all(same(rows[0], row) for row in rows):
             return constraints.array(hull(self, rows), 2)
         return constraints.array(_Columns(rows))
+
+    @property
+    def observable(self) -> Constraint:
+        rows = [any_of([each.observable for each in components(part, self.states)]) for part in self._columns]
+        return constraints.array(_Columns(rows) if self._listed else rows[0])
+
+    def read_observations(self, values: np.ndarray) -> np.ndarray:
+        if not self.has_atoms:
+            return values
+        self._length()
+        columns = list(np.moveaxis(values, -1, 0)) if self._listed else [values]
+        for position, part in enumerate(self._columns):
+            for state in components(part, self.states):
+                columns[position] = state.read_observations(columns[position])
+        return np.stack(columns, axis=-1) if self._listed else columns[0]
 
     def _event_shape(self) -> Shape | None:
         return None if self._times == (1,) else self._times + self._row_shape
@@ -145,6 +164,5 @@ class HiddenMarkov(Wrapper):
         for time in range(states.shape[-1]):
             states[..., time] = choose(rng, weights, size)
             weights = pick(transition, states[..., time])
-        parts = self.emissions if self._listed else [self.emissions]
-        columns = [pick(part.draw_batch(rng, (*states.shape, self.states)), states) for part in parts]
+        columns = [pick(part.draw_batch(rng, (*states.shape, self.states)), states) for part in self._columns]
         return np.stack(columns, axis=-1) if self._listed else columns[0]

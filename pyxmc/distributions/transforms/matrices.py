@@ -6,7 +6,6 @@ import math
 
 import numpy as np
 
-import pyxmc.math.special as special
 from pyxmc import graph
 from pyxmc.distributions.constraints import CholeskyCorr, Correlation, PackedCholesky, sum_of_last
 from pyxmc.distributions.transforms.registry import (
@@ -19,7 +18,7 @@ from pyxmc.distributions.transforms.registry import (
 from pyxmc.errors import ModelError
 from pyxmc.graph import Node, Shape, ops
 from pyxmc.math.construction import diagonal_of
-from pyxmc.math.tensor import Tensor, to_node
+from pyxmc.math.special.logistic import SOFTPLUS
 
 
 def _take_last(x: Node, index: np.ndarray) -> Node:
@@ -46,7 +45,7 @@ def _unit_rows(u: Node, n: int) -> tuple[Node, Node, Node]:
     """
     rows, columns = np.tril_indices(n, -1)
     # The logarithm of sqrt(1 - tanh(u)**2), which stays exact where tanh rounds to 1.
-    log_kept = math.log(2) + u - to_node(special.softplus(Tensor(2.0 * u)))
+    log_kept = math.log(2) + u - SOFTPLUS(2.0 * u)
     log_left = graph.cumulative_sum(_place(log_kept, n, rows, columns + 1), u.ndim)
     factor = (_place(ops.tanh(u), n, rows, columns) + np.eye(n)) * ops.exp(log_left)
     return factor, diagonal_of(log_left), sum_of_last(log_kept * (rows - columns + 1))

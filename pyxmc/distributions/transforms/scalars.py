@@ -6,21 +6,12 @@ import math
 
 import numpy as np
 
-import pyxmc.math.special as special
 from pyxmc import graph
 from pyxmc.distributions.constraints import Circular, Interval
 from pyxmc.distributions.transforms.registry import Transform, transform_of
 from pyxmc.graph import Node, ops
 from pyxmc.graph.leaves import DATA, LITERAL
-from pyxmc.math.tensor import Tensor, to_node
-
-
-def _expit(u: Node) -> Node:
-    return to_node(special.expit(Tensor(u)))
-
-
-def _softplus(u: Node) -> Node:
-    return to_node(special.softplus(Tensor(u)))
+from pyxmc.math.special.logistic import EXPIT, SOFTPLUS
 
 
 def is_bounded(bound: Node) -> bool | None:
@@ -70,11 +61,11 @@ class IntervalTransform(Transform):
         if not has_lower:
             return upper - ops.exp(u), u
         width = upper - lower
-        x = lower + width * _expit(u)
+        x = lower + width * EXPIT(u)
         if not (graph.is_literal(lower, 0) and graph.is_literal(upper, 1)):
             # Measured from the nearer bound, which keeps its digits and cannot round past the other.
-            x = ops.select(u > 0.0, upper - width * _expit(-u), x)
-        return x, ops.log(ops.maximum(width, 0.0)) - _softplus(u) - _softplus(-u)
+            x = ops.select(u > 0.0, upper - width * EXPIT(-u), x)
+        return x, ops.log(ops.maximum(width, 0.0)) - SOFTPLUS(u) - SOFTPLUS(-u)
 
     def _inverse(self, x: Node, has_lower: bool, has_upper: bool) -> Node:
         lower, upper = self.constraint.lower, self.constraint.upper
@@ -94,7 +85,7 @@ class CircularTransform(Transform):
 
     def forward(self, u: Node) -> tuple[Node, Node]:
         turns = ops.rint(ops.stop_gradient(u) / math.tau)
-        weight = math.log1p(-math.exp(-math.tau)) - _softplus(u - math.pi) - _softplus(-u - math.pi)
+        weight = math.log1p(-math.exp(-math.tau)) - SOFTPLUS(u - math.pi) - SOFTPLUS(-u - math.pi)
         return u - math.tau * turns, weight
 
     def inverse(self, x: Node) -> Node:

@@ -54,6 +54,16 @@ def test_flags_change_the_density_but_not_the_draws():
     assert_mean(flagged.draw(DRAWS, seed=1), 1.5)
 
 
+def test_a_value_censored_outside_a_variable_support_does_not_bound_that_support(backend):
+    with px.Model() as model:
+        end = px.Flat("end")
+        px.Censored("least", px.Pareto.dist(2, end), censored=[1, 1], observed=[0.5, 4])
+        px.Censored("most", px.Uniform.dist(0, end), censored=[-1, -1], observed=[3, 1])
+        px.Censored("late", px.Wald.dist(1, 1, alpha=end), censored=1, observed=1)
+    logp, (slope,) = px.compile(model, backend=backend).logp_and_grad([2.0])
+    assert (logp, slope) == pytest.approx((np.log(1 / 8), 1 / 2), rel=1e-13)
+
+
 @pytest.mark.parametrize("count", [2, 6])
 def test_vectors_mix_alike_from_a_list_and_from_a_batch(count):
     rng = np.random.default_rng(1)
@@ -137,21 +147,6 @@ def test_a_mixture_is_a_parameter_if_one_support_holds_the_others():
 
 
 @pytest.mark.parametrize(
-    "declare",
-    [
-        lambda: px.Censored("y", px.Normal.dist(), upper=1, observed=[0, 2]),
-        lambda: px.Censored("y", px.LogNormal.dist(), censored=[1, 0], observed=[0, 0]),
-        lambda: px.Truncated("y", px.Poisson.dist(1), lower=1, observed=[1, 0]),
-        lambda: px.HurdleGamma("y", 0.5, 2, 1, observed=[0, -1]),
-        lambda: px.Mixture("y", HALVES, px.Poisson.dist([1, 2]), observed=[1, 0.5]),
-    ],
-)
-def test_an_observation_off_the_support_is_refused_with_its_row(declare):
-    with px.Model(), pytest.raises(px.DataError, match=r"'y'.*row 1"):
-        declare()
-
-
-@pytest.mark.parametrize(
     ("build", "message"),
     [
         (lambda: px.Mixture.dist(HALVES, [px.Normal.dist(), px.Poisson.dist(1)]), "discrete and continuous"),
@@ -170,6 +165,10 @@ def test_an_observation_off_the_support_is_refused_with_its_row(declare):
         (lambda: px.CustomDist.dist([1, 2], [1, 2, 3]), "signature="),
         (lambda: px.CustomDist.dist(1, signature="(),()->()"), "its 1 parameters"),
         (lambda: px.CustomDist.dist(logp=abs).draw(), "random="),
+        (lambda: px.CustomDist.dist(logp=abs, support=(0, 1)), "px.constraints"),
+        (lambda: px.CustomDist.dist(random=lambda rng, size: 2.5, dtype=int).draw(), "gave 2.5"),
+        (lambda: px.Truncated.dist(px.Gamma.dist(1, 1), 1, max_n_steps=1e4), "max_n_steps"),
+        (lambda: px.Normal.dist().draw(seed=-1), "seed takes"),
     ],
 )
 def test_a_mistake_is_refused_with_its_reason(build, message):
@@ -212,17 +211,17 @@ def test_a_weight_of_zero_removes_a_component_of_infinite_density(count, backend
     assert px.jit(mixture.logp, backend)(0.0) == pytest.approx(np.log(2), rel=1e-14)
 
 
-def test_a_truncation_refuses_the_observations_that_its_base_does():
-    with px.Model(), pytest.raises(px.DataError, match="it is 0 in row 1"):
-        px.Truncated("y", px.Gamma.dist(px.HalfNormal("shape"), 1), upper=3, observed=[1, 0])
-
-
 def test_a_truncation_beyond_the_range_of_f64_is_held_there():
     assert np.isfinite(
         px.Truncated.dist(px.Pareto.dist(1e-10, 1), lower=2, max_n_steps=0).draw(5, seed=1)
     ).all()
     with pytest.warns(px.PyxmcWarning, match="counts as large as"):
         assert px.Truncated.dist(px.Geometric.dist(1e-40), lower=2, max_n_steps=0).draw(seed=1) == 2**62
+
+
+def test_draws_that_were_held_at_a_bound_are_not_taken_to_lie_within_it():
+    cut = px.Truncated.dist(px.Beta.dist(1, 0.01), upper=1 - 1e-16)
+    assert_mean(cut.draw(5000, seed=1) < 0.99, np.exp(cut.logcdf(0.99)))
 
 
 def test_an_inversion_finds_point_masses_exactly():
