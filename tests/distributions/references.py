@@ -9,6 +9,12 @@ _LARGE_SHAPE = 300  # near the mean, a series takes more terms the larger the sh
 _DROP = 70  # a quadrature ends where its integrand has fallen by e to this power
 
 
+def remembered(function):
+    """A gradient moves one argument at a time, so most of the tails that it needs were just found."""
+    at_precision = functools.lru_cache(4096, typed=True)(lambda precision, *args: function(*args))
+    return functools.wraps(function)(lambda *args: at_precision(mp.mp.prec, *args))
+
+
 def from_lower(lower):
     return lower, 1 - lower
 
@@ -24,14 +30,17 @@ def from_hazard(hazard):
     return -mp.expm1(-hazard), mp.exp(-hazard)
 
 
+@remembered
 def normal_tails(z):
-    return mp.ncdf(z), mp.ncdf(-z)
+    return from_lower(mp.ncdf(z)) if z < 0 else from_upper(mp.ncdf(-z))
 
 
+@remembered
 def log_beta(a, b):
     return mp.loggamma(a) + mp.loggamma(b) - mp.loggamma(a + b)
 
 
+@remembered
 def log_choose(n, k):
     return mp.loggamma(n + 1) - mp.loggamma(k + 1) - mp.loggamma(n - k + 1)
 
@@ -73,6 +82,7 @@ def falling_integral(function, slope, curvature):
     return half * mp.fsum(weight * function(half * (1 + node)) for node, weight in _legendre_rule())
 
 
+@remembered
 def gamma_tails(a, x):
     front = mp.exp(a * mp.log(x) - x - mp.loggamma(a))
     if a > _LARGE_SHAPE and a / 2 < x < 2 * a:  # integrated over log x
@@ -85,6 +95,7 @@ def gamma_tails(a, x):
     return from_upper(front * _fraction(x + 1 - a, terms))
 
 
+@remembered
 def beta_tails(a, b, x, y):
     """The tails of Beta(a, b) at x, where y = 1 - x. A series, or far out a continued fraction."""
     if x > y:

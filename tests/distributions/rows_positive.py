@@ -4,7 +4,7 @@ import math
 
 import mpmath as mp
 
-from tests.distributions.references import from_hazard, gamma_tails, normal_tails
+from tests.distributions.references import from_hazard, gamma_tails, normal_tails, remembered
 from tests.distributions.rows_real_line import folded_student_tails, normal_logp, student_logp
 from tests.distributions.table import Row
 
@@ -33,6 +33,7 @@ def wald_logp(x, mu, lam, alpha=0):
     return mp.log(lam / (2 * mp.pi * x**3)) / 2 - lam * (x - mu) ** 2 / (2 * mu**2 * x)
 
 
+@remembered
 @mp.extradps(300)  # far out, the upper tail is what little is left of a difference
 def wald_tails(x, mu, lam, alpha):
     x = x - alpha

@@ -4,7 +4,14 @@ import math
 
 import mpmath as mp
 
-from tests.distributions.references import beta_tails, falling_integral, from_hazard, log_beta, normal_tails
+from tests.distributions.references import (
+    beta_tails,
+    falling_integral,
+    from_hazard,
+    log_beta,
+    normal_tails,
+    remembered,
+)
 from tests.distributions.table import Row
 
 INF = math.inf
@@ -32,6 +39,7 @@ def student_tails(x, nu, mu, sigma):
     return (tail, 1 - tail) if x < mu else (1 - tail, tail)
 
 
+@remembered
 def wedge(h, a):
     """2 (T(h, inf) - T(h, a)) for Owen's T, from the integral that defines it."""
     stretch = 1 + a * a

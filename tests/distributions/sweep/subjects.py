@@ -1,4 +1,4 @@
-"""What the sweep covers: the rows of the table, and each that has a CDF truncated and censored."""
+"""What the sweep covers: the rows of the table, and each that has a CDF truncated, censored and flagged."""
 
 import functools
 import zlib
@@ -58,28 +58,34 @@ def _between_bounds(rng, row):
             return [np.asarray(each) for each in (x, *arrays, low, high)]
 
 
-def _wrapped(row, wrapper, references, fixed):
-    def build(low, high, **parameters):
-        return wrapper.dist(row.make(parameters.values()), low, high)
-
+def _wrapped(row, wrapper, names, build, fixed, **references):
     return Row(
-        wrapper.__name__,
-        f"{row.names} low high",
+        wrapper,
+        f"{row.names} {names}",
         cases=[],
         **references,
         fixed=f"{row.fixed} {fixed}",
         constant=row.constant,
         build=build,
-        label=row.distribution,
+        label="-".join(filter(None, [row.distribution, row.label])),
         slack=1e-12,
     )
 
 
+def _bounded(row, wrapper, fixed, **references):
+    def build(low, high, **parameters):
+        return wrapper.dist(row.make(parameters.values()), low, high)
+
+    return _wrapped(row, wrapper.__name__, "low high", build, fixed, **references)
+
+
+def _log_tail(wanted, other):
+    return mp.log(wanted) if wanted < other else mp.log1p(-other)
+
+
 def _truncated(row):
     law = Truncation(row, int(_is_discrete(row)))
-    wrapped = _wrapped(
-        row, px.Truncated, {"logp": law.logp, "tails": law.tails}, "low high" * ("x" in row.fixed)
-    )
+    wrapped = _bounded(row, px.Truncated, "low high" * ("x" in row.fixed), logp=law.logp, tails=law.tails)
     arguments = functools.partial(_between_bounds, row=row)
     if row.distribution == "Normal":  # it has formulas that do not cancel
         return Subject(wrapped, arguments)
@@ -93,14 +99,30 @@ def _censored(row):
         *own, low, high = parameters
         if low < x < high:
             return row.logp(x, *own)
-        wanted, other = row.tails(low, *own) if x == low else row.tails(high - step, *own)[::-1]
-        return mp.log(wanted) if wanted < other else mp.log1p(-other)
+        return _log_tail(*(row.tails(low, *own) if x == low else row.tails(high - step, *own)[::-1]))
 
     def arguments(rng):
         x, *rest = _between_bounds(rng, row)
         return [np.asarray(rng.choice([each for each in (x, *rest[-2:]) if np.isfinite(each)])), *rest]
 
-    return Subject(_wrapped(row, px.Censored, {"logp": logp}, "x low high"), arguments)
+    return Subject(_bounded(row, px.Censored, "x low high", logp=logp), arguments)
+
+
+def _flagged(row):
+    def logp(x, *parameters):
+        *own, flag = parameters
+        return _log_tail(*row.tails(x, *own)[:: -int(flag)]) if flag else row.logp(x, *own)
+
+    def build(flag, **parameters):
+        return px.Censored.dist(row.make(parameters.values()), censored=flag)
+
+    def arguments(rng):
+        return [*extremes.arguments(rng, row), np.asarray(rng.integers(-1, 2), float)]
+
+    return Subject(
+        _wrapped(row, "Censored", "flag", build, "x flag" if "x" in row.fixed else "flag", logp=logp),
+        arguments,
+    )
 
 
 @functools.cache
@@ -117,4 +139,5 @@ def subjects():
         *(Subject(row, functools.partial(extremes.arguments, row=row)) for row in rows),
         *map(_truncated, with_tails),
         *map(_censored, with_tails),
+        *map(_flagged, with_tails),
     ]

@@ -25,13 +25,24 @@ ON_EVERY_BACKEND = [
     "VonMises-mu-kappa",
     "Truncated-Normal-mu-sigma-low-high",
 ]
-_QUICKLY_WRAPPED = ("Normal", "LogNormal", "Cauchy", "Geometric", "Categorical")
-CHOSEN = [
-    name
-    for name, subject in SUBJECTS.items()
-    if FULL
-    or (subject.row.label in _QUICKLY_WRAPPED if name.endswith("low-high") else not name.startswith("ICAR"))
+ALSO_ON_NATIVE = [
+    "MvStudentT-nu-mu-scale",
+    "DirichletMultinomial-n-a",
+    "LKJCholeskyCorr-eta",
+    "NormalMixture-2-w-mu-sigma",
+    "Truncated-Cauchy-alpha-beta-low-high",
+    "Censored-LogNormal-mu-sigma-flag",
 ]
+_QUICKLY_WRAPPED = ("Normal", "LogNormal", "Cauchy", "Geometric", "Categorical")
+
+
+def _is_quick(row):
+    if row.distribution in ("Truncated", "Censored"):
+        return row.label in _QUICKLY_WRAPPED
+    return row.distribution != "ICAR"
+
+
+CHOSEN = [name for name, subject in SUBJECTS.items() if FULL or _is_quick(subject.row)]
 
 
 def faults(subject, backend):
@@ -47,7 +58,7 @@ def faults(subject, backend):
 @pytest.mark.parametrize(
     ("name", "target"),
     [(name, "numpy") for name in CHOSEN]
-    + [(name, "native") for name in (CHOSEN if FULL else ON_EVERY_BACKEND)]
+    + [(name, "native") for name in (CHOSEN if FULL else ON_EVERY_BACKEND + ALSO_ON_NATIVE)]
     + [pytest.param(name, "vulkan", marks=pytest.mark.vulkan) for name in ON_EVERY_BACKEND],
 )
 def test_values_and_gradients_are_as_close_as_the_manual_says(name, target):

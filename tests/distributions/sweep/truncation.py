@@ -1,7 +1,7 @@
 """The references of any row's truncation, and the error that the manual allows in it."""
 
 import functools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import mpmath as mp
 import numpy as np
@@ -28,6 +28,11 @@ class Truncation:
         support = self.row.make(self.row.cases[0][0]).support
         fixed = self.step and "lower" not in self.row.names
         return float(graph.evaluate([support.lower])[0]) if fixed else -np.inf
+
+    @functools.cached_property
+    def _one_part(self):
+        """The row, for where all the weight is on one part. A nudge could make another weight negative."""
+        return replace(self.row, fixed=f"{self.row.fixed} psi w")
 
     def _tails(self, parameters):
         return lambda x: self.row.tails(x, *parameters) if x >= self._first else (mp.mpf(0), mp.mpf(1))
@@ -68,7 +73,7 @@ class Truncation:
             side = int(high[0] >= low[1])
             for end, tails in zip(ends, (low, high), strict=True):
                 if all(tails):
-                    point = self.row.point(_floats([end, *part]), self.row.methods)
+                    point = self._one_part.point(_floats([end, *part]), self.row.methods)
                     yield point, self.row.methods[1 + side], float(weight * tails[side] / mass)
 
     @mp.workdps(300)
@@ -95,7 +100,10 @@ class Truncation:
             if position is None:
                 return error
             of_row = position if position <= len(parameters) else 0  # a bound is a value of the row
-            slopes = sum(min(ratio, 1) * np.max(abs(at.answers[m][of_row])) for at, m, ratio in masses + own)
+            slopes = sum(
+                min(ratio, 1) * np.max(abs(at.answers[m].gradient.get(of_row, 0)))
+                for at, m, ratio in masses + own
+            )
             size = abs(point.arguments[position])
             return 10 * error * (slopes + 1 / np.where(size > 0, size, np.inf))
 
