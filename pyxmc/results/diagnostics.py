@@ -119,12 +119,17 @@ def exact_figures(halves: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return np.where(constant, np.nan, rhats), np.where(constant, halves[0].size, plain_ess(scores))
 
 
+def dots(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """`np.vecdot` without BLAS, which wakes its threads for each long row: 100 times as slow on a busy machine."""
+    return np.einsum("...i,...i->...", first, second)
+
+
 def plain_rhat(halves: np.ndarray) -> np.ndarray:
     """The square root of the total variance over that within halves."""
     length = halves.shape[2]
     means = halves @ np.full(length, 1 / length, halves.dtype)
     deviations = (halves - means[:, :, None]).reshape(len(halves), -1)
-    within = np.vecdot(deviations, deviations) / (halves.shape[1] * (length - 1))
+    within = dots(deviations, deviations) / (halves.shape[1] * (length - 1))
     return np.sqrt(means.var(axis=1, ddof=1) / within + (length - 1) / length)
 
 
@@ -140,7 +145,7 @@ def plain_ess(halves: np.ndarray) -> np.ndarray:
     deviations = np.subtract(halves, means[:, :, None], out=padded[:, :, :length])
     rows = padded.reshape(scalars, -1)
     shifted = sliding_window_view(rows, rows.shape[1] - lags + 1, axis=1)
-    time, ended = _autocorrelation_time(np.vecdot(shifted, shifted[:, :1]) / size, between, length)
+    time, ended = _autocorrelation_time(dots(shifted, shifted[:, :1]) / size, between, length)
     if not ended.all():
         padded_length = 1 << (2 * length - 1).bit_length()
         spectrum = np.fft.rfft(deviations[~ended], padded_length)

@@ -20,7 +20,7 @@ _SURE = 5.0  # standard deviations: chance passes a limit for one scalar in thre
 # The R-hat of chains that mix is about sqrt(1 + time / length of a half), however many there are.
 _LONGEST_AUTOCORRELATION_TIME = 20
 _SUMMED_AT_ONCE = 2**21
-# Stand-ins for ranks can miss half of an R-hat's excess over 1, as when a superchain is stuck at a skewed median.
+# Stand-ins for ranks can miss half of an R-hat's excess over 1.
 _DOUBTFUL_SHARE = 0.45  # of the excess that a limit allows
 _AMPLE_ESS = 2 * MIN_ESS_CAP
 
@@ -68,22 +68,26 @@ def _of_blocks(judge: Callable[[np.ndarray], np.ndarray], values: np.ndarray) ->
 
 def _judge(block: np.ndarray, superchains: int, draws: int, max_rhat: float) -> np.ndarray:
     """`draws` is the length of a chain before it was thinned. Only doubtful scalars are ranked."""
-    locations, scales, normal = nearly_scores(block)
-    figures = _figures(locations, scales, superchains, draws, max_rhat, _DOUBTFUL_SHARE)
+    stand_ins, normal = nearly_scores(block)
+    figures = _figures(stand_ins, superchains, draws, max_rhat, _DOUBTFUL_SHARE)
     doubtful = ~(normal & np.isnan(figures[:2]).all(axis=0) & (figures[2] > _AMPLE_ESS))
     if doubtful.any():
-        figures[:, doubtful] = _figures(*both_scores(block[doubtful]), superchains, draws, max_rhat, 1.0)
+        figures[:, doubtful] = _figures(both_scores(block[doubtful]), superchains, draws, max_rhat, 1.0)
     low, high = block.min(axis=(1, 2)), block.max(axis=(1, 2))
     return np.array([*np.where(low < high, figures, np.nan), low == high])
 
 
 def _figures(
-    locations: np.ndarray, scales: np.ndarray, superchains: int, draws: int, max_rhat: float, share: float
+    kinds: Sequence[np.ndarray], superchains: int, draws: int, max_rhat: float, share: float
 ) -> np.ndarray:
-    """The nested and the split R-hat, where they pass this `share` of the way to their limits, and the ESS."""
+    """The nested and the split R-hat, where they pass this `share` of the way to their limits, and the ESS.
+
+    The first of the `kinds` of scores is of the draws, and the rest are of the folded draws.
+    """
+    locations = kinds[0]
     scalars, chains, ranked = locations.shape
     nested, rhat = np.full((2, scalars), np.nan)
-    for scores in (scales, locations):
+    for scores in kinds:
         variances = nested_variances(scores, superchains)
         limit = np.maximum(max_rhat, _by_chance(variances, chains, superchains))
         over = variances.rhat - 1 > share * (limit - 1)

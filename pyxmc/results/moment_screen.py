@@ -10,7 +10,8 @@ _LARGEST_SKEWNESS = 0.7
 _KURTOSIS = (2.2, 5.0)
 _MEAN_DEVIATION = (0.73, 0.85)  # in standard deviations; a normal's is 0.80
 _RHAT_MARGIN = 0.004
-FOLDED_MARGIN = 0.0055  # a chain that is stuck at the median has lower scores than roots show
+_FOLDED_MARGIN = 0.0055  # stand-ins for the folded draws are the rougher
+_CORE = 0.6  # the root of a distance from the median, in standard deviations
 # Means of batches that are 2.5 times the longest allowed autocorrelation time see about 80% of it, give or take 11%.
 _BATCH_LENGTH = 2.5
 _ESS_MARGIN = 2.0
@@ -27,22 +28,37 @@ def plainly_healthy(halves: np.ndarray, max_rhat: float, min_ess: float) -> np.n
     if batches * count < _FEWEST_BATCHES:
         return np.zeros(scalars, bool)
     with np.errstate(all="ignore"):
-        z, folded, normal = nearly_scores(halves)
+        (z, *spreads), normal = nearly_scores(halves)
         means = _sums(z[:, :, : batches * batch].reshape(scalars, count, batches, batch)) / batch
         time = batch * _longest_time(means)
-        rhat = np.maximum(_rhat(z) + _RHAT_MARGIN, _rhat(folded) + FOLDED_MARGIN)
+        rhat = np.maximum(_rhat(z) + _RHAT_MARGIN, np.maximum(*map(_rhat, spreads)) + _FOLDED_MARGIN)
         return normal & (rhat < max_rhat) & (time * min_ess * _ESS_MARGIN < size)
 
 
-def nearly_scores(draws: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Stand-ins for the normal scores of each `draws[i]` and of its folded draws, and whether they may be used."""
+def nearly_scores(draws: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
+    """A stand-in for the normal scores of each `draws[i]`, two for its folded draws, and whether they may be used.
+
+    In the first of the two, a chain's wide tails can make up for a crowd of its draws at the median, where in
+    ranks they do not. So the second sees only the core.
+    """
     rows = draws.reshape(len(draws), -1)
-    z, square, normal = _standardised(rows)
-    if (others := np.flatnonzero(~normal)).size:
-        z[others], square[others], normal[others] = _standardised(_straightened(rows[others], z[others]))
-    # The root of a half-normal is close to normal.
-    folded = np.sqrt(np.sqrt(square, out=square), out=square)
-    return z.reshape(draws.shape), folded.reshape(draws.shape), normal
+    z, normal = _standardised(rows)
+    folded = _folded(z)
+    # A row whose variance is beyond f32 has become zeros, infinities or NaN.
+    if (others := np.flatnonzero(~normal & _within(np.abs(z[:, 0]), (0, np.inf)))).size:
+        z[others], normal[others] = _standardised(_straightened(rows[others], z[others]))
+    return [x.reshape(draws.shape) for x in (z, folded, np.minimum(folded, _CORE))], normal
+
+
+def _folded(z: np.ndarray) -> np.ndarray:
+    """Roots of the distances from the median. That of a half-normal is close to normal.
+
+    Neither the mean nor straightened draws will do, since they put the distances in another order.
+    """
+    middle = z.shape[1] // 2
+    folded = np.partition(z, middle)
+    np.subtract(z, folded[:, middle, None].copy(), out=folded)
+    return np.sqrt(np.abs(folded, out=folded), out=folded)
 
 
 def _longest_time(means: np.ndarray) -> np.ndarray:
@@ -57,10 +73,14 @@ def _longest_time(means: np.ndarray) -> np.ndarray:
 
 
 def _straightened(rows: np.ndarray, z: np.ndarray) -> np.ndarray:
-    """Ranks are the same after any increasing function. These bring in most scales, and moderately heavy tails."""
+    """Ranks are the same after any increasing function. These bring in most scales, and moderately heavy tails.
+
+    They take only square roots, since `cbrt` or `arcsinh` costs more than ranking on a CPU without AVX-512.
+    """
     positive = rows.min(axis=1) >= 0
-    straight = np.arcsinh(0.7 * z)
-    straight[positive] = np.cbrt(rows[positive].astype(np.float32))
+    straight = z / np.sqrt(np.sqrt(1 + np.square(z)))
+    fourth_root = np.sqrt(np.sqrt(rows[positive].astype(np.float32)))
+    straight[positive] = fourth_root * np.sqrt(fourth_root)
     return straight
 
 
@@ -69,8 +89,8 @@ def _sums(values: np.ndarray) -> np.ndarray:
     return values @ np.ones(values.shape[-1], values.dtype)
 
 
-def _standardised(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each row with mean 0 and variance 1, its squares, and whether it has a normal's shape."""
+def _standardised(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each row with mean 0 and variance 1, and whether it has a normal's shape."""
     size = rows.shape[1]
     z = np.subtract(
         rows, _sums(rows)[:, None] / size, out=np.empty(rows.shape, np.float32), casting="same_kind"
@@ -81,7 +101,7 @@ def _standardised(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]
     np.square(square, out=square)
     skewness, kurtosis = np.vecdot(square, z) / size, np.vecdot(square, square) / size
     normal = (np.abs(skewness) < _LARGEST_SKEWNESS) & _within(kurtosis, _KURTOSIS)
-    return z, square, normal & _within(deviation, _MEAN_DEVIATION)
+    return z, normal & _within(deviation, _MEAN_DEVIATION)
 
 
 def _within(values: np.ndarray, limits: tuple[float, float]) -> np.ndarray:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from pyxmc.errors import DataError
-from pyxmc.results.diagnostics import blocks
+from pyxmc.results.diagnostics import blocks, dots
 from pyxmc.results.ranks import normal_scores
 
 if TYPE_CHECKING:
@@ -88,18 +88,21 @@ def both_scores(block: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return normal_scores(block), normal_scores(np.abs(block - np.median(block, axis=(1, 2), keepdims=True)))
 
 
+def superchain_of_each(chains: int, superchains: int) -> np.ndarray:
+    """The number of each chain's superchain. Their sizes differ by one at most."""
+    return np.arange(chains) * superchains // chains
+
+
 def nested_variances(block: np.ndarray, superchains: int) -> Variances:
-    """Chain c belongs to superchain c * superchains // chains."""
     _, chains, draws = block.shape
-    sizes = np.bincount(np.arange(chains) * superchains // chains)
-    means = block @ np.full(
-        draws, 1 / draws, block.dtype
-    )  # NumPy's own reductions are slow along a short axis
+    sizes = np.bincount(superchain_of_each(chains, superchains))
+    # NumPy's own reductions are slow along a short axis.
+    means = block @ np.full(draws, 1 / draws, block.dtype)
     within = (block - means[:, :, None]).reshape(len(block), -1)
     group_means = np.add.reduceat(means, np.cumsum(sizes) - sizes, axis=1) / sizes
     deviations = means - np.repeat(group_means, sizes, axis=1)
     return Variances(
         group_means.var(axis=1, ddof=1),
-        np.vecdot(deviations, deviations) / (chains - superchains),
-        np.vecdot(within, within) / (chains * max(1, draws - 1)),
+        dots(deviations, deviations) / (chains - superchains),
+        dots(within, within) / (chains * max(1, draws - 1)),
     )

@@ -15,6 +15,7 @@ from pyxmc.results.scalars import Labels, Scalars
 from pyxmc.results.screen import doubtful
 
 MAX_RHAT = 1.01
+MAX_PARETO_K = 0.7  # Vehtari et al., arXiv:1507.02646
 MIN_ESS_PER_CHAIN = 100
 # A run of the default length would seldom show a rarer divergence, so a longer one is not held to account for it.
 RARE_DIVERGENCES = 1e-4

@@ -22,6 +22,9 @@ def assorted(chains, draws):
         rng.standard_cauchy(shape) + chain % 2,
         rng.normal(size=shape) * (1 + chain % 3),
         rng.poisson(2, shape),
+        np.where(chain == 1, 0.3, rng.normal(size=shape)),
+        rng.normal(size=shape) + np.linspace(0, 1, draws),
+        1e300 * rng.normal(size=shape),
         np.where(rng.random(shape) < 0.1, -np.inf, rng.normal(size=shape)),
     ]
     return np.stack(scalars, axis=-1)
@@ -83,6 +86,7 @@ SHAPES = {
     "far from zero": lambda x: 1e9 + 1e-3 * x,
     "tiny": lambda x: 1e-60 * x,
     "huge": lambda x: 1e60 * x,
+    "with squares beyond f32": lambda x: 1e25 * (9 + x),
     "skewed": np.exp,
     "many orders of magnitude": lambda x: np.exp(8 * x),
     "heavy tails": lambda x: np.sinh(3 * x),
@@ -126,6 +130,18 @@ def test_the_screen_sees_a_chain_that_is_stuck_at_the_median():
     block = np.random.default_rng(1).normal(size=(1000, 4, 400))
     block[:, 0, :40] = np.median(block, axis=(1, 2))[:, None]
     halves = diagnostics.split_chains(block)
+    failing = diagnostics.exact_figures(halves)[0] > 1.01
+    assert failing.any() and not failing.all()
+    assert doubtful(halves, 1.01, 400)[failing].all()
+
+
+@pytest.mark.parametrize("shape", [lambda x: x, lambda x: -np.exp(0.3 * x)], ids=["normal", "skewed"])
+def test_the_screen_sees_a_chain_that_is_crowded_at_the_median_and_wide_elsewhere(shape):
+    rng = np.random.default_rng(1)
+    block = rng.normal(size=(400, 4, 400))
+    crowded = rng.random((400, 400)) < rng.uniform(0.1, 0.4, (400, 1))
+    block[:, 0] *= np.where(crowded, 0.01, rng.uniform(1, 1.6, (400, 1)))
+    halves = diagnostics.split_chains(shape(block))
     failing = diagnostics.exact_figures(halves)[0] > 1.01
     assert failing.any() and not failing.all()
     assert doubtful(halves, 1.01, 400)[failing].all()

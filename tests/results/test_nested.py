@@ -89,6 +89,17 @@ def test_a_superchain_that_is_stuck_at_a_skewed_median_is_reported_from_one_draw
         assert "Nested R-hat is too high" in messages(scalar, superchains=32)
 
 
+def test_a_superchain_that_is_crowded_at_the_median_and_wide_elsewhere_is_reported():
+    rng, x = np.random.default_rng(1), chains(16, scalars=200)
+    crowded = rng.random((64, 16, 200)) < rng.uniform(0.2, 0.4, 200)
+    x[:64] *= np.where(crowded, 0.01, rng.uniform(1.2, 1.6, 200))
+    x = -np.exp(0.3 * x)
+    exact = px.nested_rhat(fit_of(x))["x"].values
+    found = many_chains.survey_superchains([x], SUPERCHAINS, 1.01, 1).nested_rhat
+    assert 0 < np.count_nonzero(exact > 1.01) < 200
+    np.testing.assert_allclose(found, np.where(exact > 1.01, exact, np.nan))
+
+
 def test_single_stuck_chains_are_reported_though_every_superchain_has_its_share():
     x = chains(1000, scalars=3)
     x[::16, :, 2] += 6

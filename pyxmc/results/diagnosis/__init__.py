@@ -17,6 +17,7 @@ from pyxmc.results.diagnosis.ridges import ridges
 from pyxmc.results.diagnosis.switching import label_switching
 from pyxmc.results.diagnosis.verdict import Diagnosis
 from pyxmc.results.findings import TITLES, Finding
+from pyxmc.results.problems import MAX_PARETO_K
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -26,7 +27,6 @@ if TYPE_CHECKING:
 __all__ = ["Diagnosis", "Finding", "diagnose"]
 
 _REMOVE_THE_CAUSE = "Remove the cause above, and this will probably go too."
-MAX_PARETO_K = 0.7  # Vehtari et al., arXiv:1507.02646
 
 
 def diagnose(fit: xr.DataTree) -> Diagnosis:

@@ -7,6 +7,7 @@ import numpy as np
 
 from pyxmc.results.diagnosis.evidence import Evidence
 from pyxmc.results.findings import Finding, chains_named, listed
+from pyxmc.results.nested import superchain_of_each
 from pyxmc.results.summary import number
 
 _LEAST_GAP = 5.0  # between the means of neighbouring chains, in the sd of the wider
@@ -73,7 +74,7 @@ def _units(evidence: Evidence) -> np.ndarray:
         return np.arange(chains)[:, None]
     if (count := evidence.superchains) is None or chains // count * draws < _FEWEST_DRAWS:
         return np.zeros((0, 0), int)
-    firsts = -(-np.arange(count) * chains // count)
+    firsts = np.searchsorted(superchain_of_each(chains, count), np.arange(count))
     return firsts[:, None] + np.arange(chains // count)
 
 
