@@ -20,11 +20,12 @@ if TYPE_CHECKING:
 
 SAMPLE_DIMS = ("chain", "draw")
 DATA_GROUPS = frozenset({"observed_data", "constant_data", "predictions_constant_data"})
-GROUPS_WITH_ATTRS = frozenset({"posterior", "sample_stats"})
+_GROUPS_WITH_ATTRS = frozenset({"posterior", "sample_stats"})
 
-type _Layout = tuple[
-    tuple[str, tuple[str, ...], tuple[int, ...]], ...
-]  # each variable's name, dims and shape
+_MOST_KEPT_BYTES = 2**18  # of the labels of an outline that is kept for later fits
+
+# Each variable's name, dims and shape.
+type _Layout = tuple[tuple[str, tuple[str, ...], tuple[int, ...]], ...]
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ def build_tree(
     ----------
     groups
         The variables of each group. Empty groups are left out. An axis with no name is called
-        ``{variable}_dim_{axis}``, and a dim that a variable repeats gains ``_bis``.
+        ``{variable}_dim_{axis}``, where named axes count too, and a dim that a variable repeats gains ``_bis``.
     coords
         Labels by dim. A dim that has none is numbered from 0.
     attrs
@@ -90,10 +91,12 @@ def build_tree(
     tree.attrs = attrs
     # Assigning the children saves the copy and second alignment that the constructor and from_dict make.
     tree.children = {
-        group: xr.DataTree(build_group(group, variables, coords, attrs if group in GROUPS_WITH_ATTRS else {}))
+        group: _filled(xr.DataTree(_outline(group, variables, coords)), variables)
         for group, variables in groups.items()
         if variables
     }
+    for group in _GROUPS_WITH_ATTRS.intersection(tree.children):
+        tree.children[group].attrs = attrs
     return tree
 
 
@@ -127,27 +130,41 @@ def build_group(
     attrs: Mapping[str, str | int | float],
 ) -> xr.Dataset:
     """One group, as `build_tree` makes it."""
-    leading = () if group in DATA_GROUPS else SAMPLE_DIMS
-    arrays = {name: np.asarray(variable.values) for name, variable in variables.items()}
-    layout = tuple(
-        (name, (*leading, *_named(name, variable.dims)), arrays[name].shape)
-        for name, variable in variables.items()
-    )
-    labelled = any(dim in coords for _, dims, _ in layout for dim in dims)
-    outline = _outline(group, layout, coords) if labelled else _numbered_outline(group, layout)
-    dataset = outline.copy(data=arrays)
+    dataset = _filled(_outline(group, variables, coords).copy(), variables)
     dataset.attrs = attrs
     return dataset
 
 
+def _filled[T: (xr.Dataset, xr.DataTree)](copy: T, variables: Mapping[str, Labelled]) -> T:
+    """A copy of an outline, given its arrays."""
+    own = copy.variables
+    for name, variable in variables.items():
+        own[name].data = np.asarray(variable.values)
+    return copy
+
+
+def _outline(group: str, variables: Mapping[str, Labelled], coords: Mapping[str, np.ndarray]) -> xr.Dataset:
+    """The group, with no memory behind its variables. Other fits may share it."""
+    leading = () if group in DATA_GROUPS else SAMPLE_DIMS
+    layout = tuple(
+        (name, (*leading, *_named(name, x.dims)), np.shape(x.values)) for name, x in variables.items()
+    )
+    lengths = {dim: n for _, dims, shape in layout for dim, n in zip(dims, shape, strict=False)}
+    labels = {dim: coords[dim] for dim in lengths if dim in coords}
+    if all(isinstance(x, np.ndarray) and x.dtype.kind in "biufMmU" for x in labels.values()):
+        size = sum(labels[dim].nbytes if dim in labels else 8 * n for dim, n in lengths.items())
+        if size <= _MOST_KEPT_BYTES:
+            return _kept_outline(group, layout, tuple((d, x.dtype, x.tobytes()) for d, x in labels.items()))
+    return _new_outline(group, layout, labels)
+
+
 @lru_cache(maxsize=16)
-def _numbered_outline(group: str, layout: _Layout) -> xr.Dataset:
+def _kept_outline(group: str, layout: _Layout, labels: tuple[tuple[str, np.dtype, bytes], ...]) -> xr.Dataset:
     """Indexing and aligning cost more than all else in a small fit's tree, and are the same for many fits."""
-    return _outline(group, layout, {})
+    return _new_outline(group, layout, {dim: np.frombuffer(content, dtype) for dim, dtype, content in labels})
 
 
-def _outline(group: str, layout: _Layout, coords: Mapping[str, np.ndarray]) -> xr.Dataset:
-    """The group, with no memory behind its variables."""
+def _new_outline(group: str, layout: _Layout, coords: Mapping[str, np.ndarray]) -> xr.Dataset:
     import xarray as xr
 
     variables = {}

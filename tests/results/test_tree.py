@@ -37,7 +37,7 @@ def tree(groups):
     return build_tree(groups, {"school": SCHOOLS, "unused": np.arange(2)}, {"seed": 1, "backend": "native"})
 
 
-def test_axes_are_named_and_labelled_as_arviz_does(tree):
+def test_axes_are_labelled_and_those_with_no_name_are_called_by_their_position(tree):
     assert set(tree.children) == {"posterior", "sample_stats", "observed_data", "constant_data"}
     assert tree.posterior["beta"].dims == ("chain", "draw", "beta_dim_0")
     assert tree.observed_data["y"].dims == ("school", "y_dim_1")
@@ -57,6 +57,21 @@ def test_no_array_is_copied(groups, tree):
     for group, variables in groups.items():
         for name, variable in variables.items():
             assert np.shares_memory(tree[group][name].values, variable.values)
+
+
+@pytest.mark.parametrize("labels", [SCHOOLS, np.array([7, 8, 9]), np.arange(3).astype("M8[us]")], ids=str)
+def test_fits_of_one_shape_share_nothing_that_can_change(labels):
+    def fit(value, labels):
+        x = Labelled(np.full((1, 2, 3), value), ("school",))
+        return build_tree({"posterior": {"x": x}}, {"school": labels}, {})
+
+    first, expected = fit(1.0, given := labels.copy()), fit(1.0, labels).copy(deep=True)
+    for part in (first.posterior, first.posterior["x"], first.posterior["school"]):
+        part.attrs["mine"] = 1
+    given[:] = labels[::-1]
+    np.testing.assert_array_equal(fit(2, given).posterior["school"], labels[::-1])
+    xr.testing.assert_identical(fit(1.0, labels), expected)
+    assert (first.posterior["x"] == 1).all() and (first.posterior["school"] == labels).all()
 
 
 def test_a_repeated_dim_gets_a_second_name_with_the_same_labels():
