@@ -14,7 +14,10 @@ from pathlib import Path
 def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     """The name of a draft to write, which takes the place of `path` if the block ends without an error."""
     target = Path(os.path.realpath(os.path.expanduser(path)))  # a link stays a link
-    draft = target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}.draft")
+    if target.exists() and not target.is_file():
+        raise OSError("it is a folder or a device, and not a file")
+    # A name may have 255 bytes, and a letter four.
+    draft = target.with_name(f".{target.name[:50]}.{secrets.token_hex(4)}.draft")
     try:
         yield draft
         with draft.open("rb+") as file:

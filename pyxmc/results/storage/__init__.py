@@ -56,8 +56,6 @@ def save(fit: xr.DataTree, path: str | os.PathLike[str]) -> None:
     if not isinstance(fit, xr.DataTree):
         raise DataError(f"px.save(fit, path) takes a fit, which is a DataTree, but got {type(fit).__name__}.")
     target = _as_path(path)
-    if os.path.exists(target) and not os.path.isfile(target):
-        raise DataError(f"Cannot write {target}: it is a folder or a device. Give the name of a file.")
     try:
         with replacing(target) as draft:
             contents = netcdf.write(fit, draft, {_VERSION_ATTR: FORMAT_VERSION})

@@ -9,12 +9,8 @@ import numpy as np
 
 from pyxmc.results.storage import values
 
-_TIME_UNITS = {
-    "s": "seconds",
-    "ms": "milliseconds",
-    "us": "microseconds",
-    "ns": "nanoseconds",
-}  # all of xarray's
+# All that xarray has.
+_TIME_UNITS = {"s": "seconds", "ms": "milliseconds", "us": "microseconds", "ns": "nanoseconds"}
 _NOT_IN_HDF5 = re.compile("[\0\ud800-\udfff]")
 
 

@@ -18,18 +18,13 @@ from pyxmc.errors import DataError
 REMEDY = "Restore it from a copy, or sample again."
 
 _MARK = b"pyxmc fit\n"
-_FOOT = struct.Struct(
-    f"<Q32s{len(_MARK)}s"
-)  # where the contents start, SHA-256 of all before the foot, the mark
+# Where the contents start, the SHA-256 of all before the foot, and the mark.
+_FOOT = struct.Struct(f"<Q32s{len(_MARK)}s")
 _BLOCK_BYTES = 1 << 20
 
 _HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
-_PLACE_OF_HDF5_END = {
-    0: 40,
-    1: 44,
-    2: 28,
-    3: 28,
-}  # of the "end of file address", by version of the superblock
+# Where the "end of file address" is, by version of the superblock.
+_PLACE_OF_HDF5_END = {0: 40, 1: 44, 2: 28, 3: 28}
 
 
 def append(path: Path, contents: dict[str, Any]) -> None:
