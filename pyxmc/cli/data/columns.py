@@ -28,7 +28,6 @@ _TRUTHS = dict.fromkeys(("true", "wahr", "vrai", "verdadero", "vero"), True) | d
 _ANSWERS = _TRUTHS | dict.fromkeys(("yes", "y", "t"), True) | dict.fromkeys(("no", "n", "f"), False)
 _IDENTIFIER = re.compile(r"0\d+|\d{16,}", re.A)  # zeros in front, or more digits than a 64-bit float keeps
 _NUMBER_WITH_MORE = re.compile(r"\(\d[\d.,]*\)|[-+]?\d[\d.,]* ?%|\d[\d.,]*-")
-_WHOLE_NUMBER = re.compile(r"-?\d+(\.0*)?", re.A)
 _MAX_FIXED_WIDTH = 200  # NumPy gives every label the room of the longest
 
 
@@ -62,7 +61,7 @@ def read_column(name: str, cells: Cells, settings: Settings, hints: Hints) -> Co
         numbers = [text for text in texts if text not in answers]
         if stray := next(filterfalse(is_number, numbers), None):
             raise _not_a_number(name, cells, stray)
-        return Column(_filled(cells, _numbers(cells, numbers, settings, hints) | answers))
+        return Column(_filled(cells, parse_numbers(cells, numbers, hints, settings.missing) | answers))
     if all(text.lower() in _TRUTHS for text in texts):
         doubt = f"{cells.heading!r} was read as true and false; for 1 and 0, add --numbers {name}."
         return Column(_filled(cells, {text: _TRUTHS[text.lower()] for text in texts}), doubt)
@@ -75,7 +74,7 @@ def read_column(name: str, cells: Cells, settings: Settings, hints: Hints) -> Co
         return _doubtful_labels(name, cells, words[0], settings)
     if all(map(str.isdigit, texts)) and (code := next(filter(_IDENTIFIER.fullmatch, texts), None)):
         return _doubtful_labels(name, cells, code, settings)
-    return Column(_filled(cells, _numbers(cells, texts, settings, hints)))
+    return Column(_filled(cells, parse_numbers(cells, texts, hints, settings.missing)))
 
 
 def _most(cells: Cells, texts: Collection[str], some: set[str]) -> bool:
@@ -84,12 +83,6 @@ def _most(cells: Cells, texts: Collection[str], some: set[str]) -> bool:
         return False
     counts = Counter(cells.texts)
     return 2 * sum(counts[text] for text in some) > sum(counts[text] for text in texts)
-
-
-def _numbers(cells: Cells, texts: Collection[str], settings: Settings, hints: Hints) -> dict[str, float]:
-    """`--missing -999` covers -999.0 too."""
-    codes = {float(text) for text in settings.missing if _WHOLE_NUMBER.fullmatch(text)}
-    return {text: value for text, value in parse_numbers(cells, texts, hints).items() if value not in codes}
 
 
 def _filled(cells: Cells, values: Mapping[str, Any]) -> np.ndarray:

@@ -77,24 +77,33 @@ def plain_fractions(texts: list[str], stated: str | None) -> np.ndarray | None:
     return None
 
 
-def parse_numbers(cells: Cells, texts: Collection[str], hints: Hints) -> dict[str, int | float]:
-    """The value of each text, for all of which `is_number` holds."""
+def parse_numbers(
+    cells: Cells, texts: Collection[str], hints: Hints, missing: Iterable[str]
+) -> dict[str, int | float]:
+    """The value of each text, for all of which `is_number` holds. Any spelling of a `missing` number is left out."""
     signs = {sign: text for text in texts if not text[0].isdigit() or not text[-1].isdigit() for sign in text}
     if len(priced := [signs[sign] for sign in _CURRENCIES if sign in signs]) > 1:
         raise DataError(
             f"{cells.having(priced[0])}, and also {shown(priced[1])}. Convert them to one currency."
         )
-    table = _TO_PYTHON[_decimal_mark(cells, texts, hints)]
+    mark = _decimal_mark(cells, texts, hints)
     values: dict[str, int | float] = {}
     for text in texts:
-        spelling = text.translate(table)
+        spelling = text.translate(_TO_PYTHON[mark])
         value = float(spelling)
         if math.isinf(value) and "inf" not in spelling.lower():
             raise DataError(
                 f"{cells.having(text)}, which is too large for a 64-bit number. Rescale the column."
             )
         values[text] = int(value) if abs(value) <= 2**53 and spelling.lstrip("+-").isdigit() else value
-    return values
+    codes = {_code(text, mark) for text in missing if is_number(text)}
+    return {text: value for text, value in values.items() if value not in codes}
+
+
+def _code(text: str, mark: str) -> float:
+    """The number that marks a missing value, by the column's decimal `mark` if it could have either."""
+    fitting = _marks_that_fit([text])
+    return float(text.translate(_TO_PYTHON[mark if mark in fitting else fitting.pop()]))
 
 
 def _decimal_mark(cells: Cells, texts: Collection[str], hints: Hints) -> str:

@@ -1,4 +1,4 @@
-"""Finding the header, the delimiter and the rows of a CSV file."""
+"""Finding the header, the delimiter and the records of a CSV file."""
 
 from __future__ import annotations
 
@@ -8,18 +8,18 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from pyxmc.cli.data.cells import Cells, shown, trimmed
+from pyxmc.cli.data.cells import Cells, trimmed
 from pyxmc.cli.data.names import Wanted
+from pyxmc.cli.data.numbers import is_number
+from pyxmc.cli.data.rows import Row, data_rows
 from pyxmc.cli.data.text import MAX_BYTES
 from pyxmc.errors import DataError
-from pyxmc.modelling.blame import warn
-from pyxmc.modelling.labels import listed
 
 ONE_COLUMN = "\0"  # a delimiter that no text holds
 _DELIMITERS = (ONE_COLUMN, ",", ";", "\t", "|", " ")
 _MAX_TITLE_LINES = 100
 _SAMPLE_ROWS = 1000
-_TOTAL = re.compile(r"((grand|sub)[ -]?)?(totals?|sum|summe|gesamt|totale|totaal|mean|average):?", re.I)
+_LINES_OF_A_GLANCE = 10
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ def read_table(text: str, wanted: Wanted, delimiter: str | None) -> Table:
     numbers: list[int] = []
     texts: dict[str, list[str]] = {name: [] for name in places}
     sample: list[list[str]] = []
-    for number, row in _rows(records, headings) if places else ():
+    for number, row in data_rows(records, headings) if places else ():
         numbers.append(number)
         for name, place in places.items():
             texts[name].append(row[place])
@@ -69,7 +69,7 @@ def _find_header(lines: Sequence[str], wanted: Wanted, delimiters: Sequence[str]
         raise DataError("It has no header.")
 
     def merit(start: int, delimiter: str) -> tuple[int, bool, bool, int]:
-        header, *below = _reader(lines[start : start + 10], delimiter, strict=False)
+        header, *below = _reader(lines[start : start + _LINES_OF_A_GLANCE], delimiter, strict=False)
         widths = {len(row) for row in below if "".join(row).strip()}
         count, fits = wanted.count_in(header), widths == {len(header)}
         if len(header) == 1 and len(delimiters) > 1 and re.search("[,;\t|]", header[0]):
@@ -78,7 +78,17 @@ def _find_header(lines: Sequence[str], wanted: Wanted, delimiters: Sequence[str]
         several = delimiter != " " and sum(bool(cell.strip()) for cell in header) > 1
         return count, several and fits, fits, -start
 
-    return max(itertools.product(starts, delimiters), key=lambda choice: merit(*choice))
+    best, delimiter = max(itertools.product(starts, delimiters), key=lambda choice: merit(*choice))
+    # Where files were joined, the best may be a later one's header, and the rows above it are no title.
+    least = max(1, min(2, merit(best, delimiter)[0]))
+    for start in starts[: starts.index(best)]:
+        header, *below = _reader(
+            lines[start : min(best, start + _LINES_OF_A_GLANCE)], delimiter, strict=False
+        )
+        cells = (trimmed(cell) for row in below if len(row) == len(header) for cell in row)
+        if wanted.count_in(header) >= least and any(map(is_number, cells)):
+            return start, delimiter
+    return best, delimiter
 
 
 def _reader(lines: Sequence[str], delimiter: str, strict: bool) -> Iterator[list[str]]:
@@ -87,8 +97,7 @@ def _reader(lines: Sequence[str], delimiter: str, strict: bool) -> Iterator[list
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
 
 
-def _records(lines: Sequence[str], start: int, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    """Each record and the number of its first line."""
+def _records(lines: Sequence[str], start: int, delimiter: str) -> Iterator[Row]:
     reader = _reader(lines[start:], delimiter, strict=False)
     done = start
     for row in reader:
@@ -108,53 +117,3 @@ def _is_one_record(lines: Sequence[str], row: Sequence[str], delimiter: str) -> 
     except csv.Error:
         return False
     return any(line.count(delimiter) < len(row) - 1 for line in lines if line.strip())
-
-
-def _rows(records: Iterator[tuple[int, list[str]]], headings: list[str]) -> Iterator[tuple[int, list[str]]]:
-    """The records that hold data, each with a cell for every heading."""
-    width = max(k + 1 for k, heading in enumerate(headings) if heading)
-    last: tuple[int, list[str]] = (0, [])
-    empty, totals = [], []
-    longer, open_ended = None, False
-    for number, row in records:
-        # In a file of one column, "" and "-" are missing values. In others they are spacing, or a rule.
-        if not row or (len(headings) > 1 and not "".join(row).strip("-=")):
-            empty.append(number)
-        elif row[:width] == headings[:width] or (row[0].startswith("#") and len(row) < width):
-            continue  # the header again, where files were joined, or a comment
-        elif len(row) < width or any(row[width:]):
-            raise DataError(_misfit(number, row, width))
-        else:
-            last = number, row
-            # A cell too many goes unnoticed if it pushes an empty one off the end.
-            longer = longer or (last if len(row) > len(headings) else None)
-            open_ended |= len(row) <= len(headings) and not row[width - 1]
-            if longer and open_ended:
-                raise DataError(_misfit(*longer, width))
-            if _TOTAL.fullmatch(_first_text(row)):
-                totals.append(number)
-            yield last
-    if totals == [last[0]]:
-        raise DataError(
-            f"Line {last[0]} begins with {shown(_first_text(last[1]))}, so it seems to sum up the rows above. "
-            "Delete it; or if it is data, move it up or change that word."
-        )
-    if width == 1 and empty and empty[0] < last[0]:
-        warn(
-            f"The empty line {empty[0]} of {headings[0]!r} is skipped. If it is a missing value, write NA there."
-        )
-
-
-def _first_text(row: Sequence[str]) -> str:
-    return next(filter(None, row), "")
-
-
-def _misfit(number: int, row: Sequence[str], width: int) -> str:
-    remedy = (
-        "Delete it if it is not data; else write NA for each value that it lacks."
-        if len(row) < width
-        else "Put quotes round any value that holds the delimiter, such as a number with a decimal comma, and give "
-        "every column a heading."
-    )
-    cells = f"{len(row)} cell{'s' * (len(row) > 1)}, {listed([cell[:20] for cell in row])}"
-    return f"Line {number} has {cells}, but the header has {width}. {remedy}"

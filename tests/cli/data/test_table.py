@@ -39,6 +39,8 @@ SAME = {
     "case and spaces": ' G ,"X" ,\u00a0y\n Åre , 1, "0.5" \nSt Louis,2\u200b,-1.23425E3',
     "other columns": ',y,note,x,g\n0,0.5,"a, ""b""\nc",1,Åre\n1,-1234.25,5" nail,2,St Louis',
     "joined files": "g,x,y\nÅre,1,0.5\n\ufeffg,x,y\nSt Louis,2,-1234.25",
+    "joined files with comments": "# north\ng,x,y\nÅre,1,0.5\n# south\ng,x,y\nSt Louis,2,-1234.25",
+    "notes on the columns": "x,y\nkg,cm\n\n" + CLEAN,
 }
 
 
@@ -60,6 +62,7 @@ def test_it_reads_as_the_clean_file(form, path):
         ("y;\n1,5;\n2;\n", [1.5, 2]),
         ('y\n1\n""\n-\n\n', [1, np.nan, np.nan]),
         ("Y\n\nid,y\n1,7\n", [7]),
+        ("id,y\na,1\n# checked\ny,2\nb,3\n", [1, 2, 3]),
     ],
 )
 def test_one_column_is_told_from_two(content, values, path):
@@ -69,6 +72,13 @@ def test_one_column_is_told_from_two(content, values, path):
 def test_an_empty_line_in_a_single_column_is_skipped_with_a_warning(path):
     with pytest.warns(px.PyxmcWarning, match="empty line 3"):
         assert_read_as(read(path, "y\n1\n\n2\n"), {"y": [1, 2]})
+
+
+@pytest.mark.parametrize("word", ["Subtotal", "Mean", "#b"])
+def test_a_row_that_may_be_no_data_is_announced_unless_all_are_like_it(word, path):
+    with pytest.warns(px.PyxmcWarning, match="Line 3 begins with"):
+        assert_read_as(read(path, f"id,y\n#N/A,1\n{word},2\nc,3\n"), {"y": [1, 2, 3]})
+    assert_read_as(read(path, f"id,y\n{word},1\n{word},2\n"), {"y": [1, 2]})
 
 
 def test_cp1252_is_announced_and_another_encoding_can_be_named(path):
@@ -92,6 +102,9 @@ def test_a_name_that_is_no_encoding_of_files_is_refused(name, path):
         ('x,note\n1,"a\n2,b\n3,c\n', "quote on line 2"),
         ('x,note\n1,"\n2,b\n3,"\n', "quote on line 2"),
         ("name,y\na,1\nb,2\nTotal,3\n\n", "Line 4 begins with 'Total'"),
+        ("name,y\na,1\nb,2\nTotal,3\nAverage,1.5\n", "Line 5 begins with 'Average'"),
+        ("North\nx,y\n1,2\nSouth\nx,y\n3,4\n", "Line 4 has 1 cell"),
+        ("x,y\n1,2\n\nx,y,g\n3,4,a\n", "Line 5 has 3 cells"),
         ("x,y\nkg,cm\n1,2\n3,4\n", "'x' has 'kg' on line 2"),
         ("x,y\n", "no rows"),
         ("1,2\n3,4\n", "none of the model's arguments"),
