@@ -16,10 +16,20 @@ from pyxmc.errors import PyxmcError
 
 INTERRUPTED = 130  # the shell's status for Ctrl-C
 _TRACEBACK = "PYXMC_TRACEBACK"
+# The library's advice is in Python's terms. A name in quotes is a variable's, and one before "=" is in a line of code.
+_COMMAND_TERMS = {
+    "px.diagnose(fit) looks": "`pyxmc summary` looks",
+    "max_memory": "--max-memory",
+    "max_treedepth": "--max-treedepth",
+    "target_accept": "--target-accept",
+    "var_names": "--var",
+}
+_PYTHON_TERM = re.compile(rf"(?<= )(?:{'|'.join(map(re.escape, _COMMAND_TERMS))})(?=[ ,.](?!=))")
 
 
 def say(message: object) -> None:
     line = re.sub(r"\s*\n\s*", " ", str(message).strip().replace("\n  at ", " At "))
+    line = _PYTHON_TERM.sub(lambda term: _COMMAND_TERMS[term[0]], line)
     typer.echo("".join(c if c.isprintable() else repr(c)[1:-1] for c in line), err=True)
 
 

@@ -24,8 +24,8 @@ _DELIMITERS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon"
 _KINDS = {"b": "true/false", "i": "integers", "f": "numbers", "M": "dates"}
 
 
-def _run(text: str) -> Any:
-    return typer.Option(help=text, rich_help_panel="Sampling")
+def _run(text: str, metavar: str | None = None) -> Any:
+    return typer.Option(help=text, metavar=metavar, rich_help_panel="Sampling")
 
 
 def _reading(text: str, metavar: str) -> Any:
@@ -50,9 +50,13 @@ def sample(
     target_accept: Annotated[float | None, _run("By default 0.8, raised if there are divergences.")] = None,
     max_treedepth: Annotated[int, _run("A draw takes fewer than 2^this gradients.")] = 10,
     thin: Annotated[int, _run("Keep one draw in this many.")] = 1,
-    var: Annotated[list[str] | None, _run("A variable to keep. May be repeated. By default all.")] = None,
-    max_memory: Annotated[str | None, _run("Refuse a run that needs more, such as 2GB.")] = None,
-    checkpoint: Annotated[Path | None, _run("The same command goes on from this file after a crash.")] = None,
+    var: Annotated[
+        list[str] | None, _run("A variable to keep. May be repeated. By default all.", "NAME")
+    ] = None,
+    max_memory: Annotated[str | None, _run("Refuse a run that needs more, such as 2GB.", "SIZE")] = None,
+    checkpoint: Annotated[
+        Path | None, _run("The same command goes on from this file after a crash.", "FILE")
+    ] = None,
     quiet: Annotated[bool, typer.Option("--quiet", help="Print only warnings and errors.")] = False,
     encoding: Annotated[str | None, _reading("Such as utf-8 or cp1251.", "NAME")] = None,
     delimiter: Annotated[str | None, _reading("One character, 'tab' or 'space'.", "CHARACTER")] = None,
@@ -66,7 +70,10 @@ def sample(
         list[str] | None, _reading("Read this as numbers. May be repeated.", "ARGUMENT")
     ] = None,
 ) -> None:
-    """Draw from a model's posterior, and save the fit as NetCDF."""
+    """Draw from a model's posterior, and save the fit as NetCDF.
+
+    For example: pyxmc sample radon.py --data radon.csv --out radon.nc
+    """
     source, files = ModelFile.parse(model), data or []
     require_writable("--out", out, [source.path, *files, checkpoint])
     if checkpoint is not None:

@@ -12,9 +12,12 @@ from pyxmc.results.summary import summarise
 def summary(
     fit: Annotated[Path, typer.Argument(metavar="FIT.nc", help="A saved fit.")],
     var: Annotated[
-        list[str] | None, typer.Option(help="A variable to show. May be repeated. By default all.")
+        list[str] | None,
+        typer.Option(metavar="NAME", help="A variable to show. May be repeated. By default all."),
     ] = None,
-    max_rows: Annotated[int, typer.Option(min=1, help="Large variables are cut to fit this many.")] = 200,
+    max_rows: Annotated[
+        int, typer.Option(min=1, metavar="N", help="Large variables are cut to fit this many.")
+    ] = 200,
 ) -> None:
     """Print the table of a fit, and its problems."""
     from pyxmc.results.diagnosis import diagnose

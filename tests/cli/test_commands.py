@@ -69,7 +69,13 @@ def test_every_form_of_the_data_gives_the_draws_of_px_sample():
     for data in ("line.csv", "sheet.csv", "line.json", "x.json --data y.csv"):
         result = run(SAMPLE.replace("line.csv", data))
         assert "Read x (3 integers), y (3 numbers).\nwarning: " in result.stderr
+        assert "`pyxmc summary` looks for the cause" in result.stderr
         xr.testing.assert_equal(px.load("fit.nc").posterior.to_dataset(), expected)
+
+
+def test_the_usual_first_questions_are_answered():
+    assert run("--version").stdout == f"pyxmc {px.__version__}\n"
+    assert "Usage" in run("-h").stdout and "For example" in run("sample -h").stdout
 
 
 def test_options_reach_the_sampler():
@@ -132,6 +138,7 @@ def test_a_fault_in_the_models_file_is_one_line_with_its_place(source, message):
         (f"{SAMPLE} --data line.csv", "so does an earlier file", 1),
         (f"{SAMPLE} --labels x", "At line.py:5", 1),
         (f"{SAMPLE} --backend cuda", "cuda", 1),
+        (f"{SAMPLE} --max-memory 1kB", "but --max-memory is .* with --var,", 1),
         (f"{SAMPLE} --draws 0", "draws must be", 1),
         (f"{SAMPLE} --draws many", "--draws.*`pyxmc sample --help`", 2),
         (f"{SAMPLE} --decimal dot", "point or comma", 2),
