@@ -1,13 +1,23 @@
 """A file of each format, written by the release that brought it. They are never to be written again."""
 
+import datetime as dt
+import decimal
+import re
+import uuid
+import zoneinfo
 from pathlib import Path
 
 import arviz as az
 import numpy as np
+import pandas as pd
+import xarray as xr
 
 import pyxmc as px
+from pyxmc.results.storage import values
+from tests.results.storage.trees import assert_same
 
 FORMAT_1 = Path(__file__).with_name("format_1.nc")
+FORMAT_1_TYPES = Path(__file__).with_name("format_1_types.nc")
 
 
 def radon(county, floor, log_radon=None):
@@ -33,8 +43,8 @@ def test_format_1_opens_whole():
     with az.from_netcdf(FORMAT_1) as opened:
         for group in fit.children:
             assert list(fit[group].data_vars) == list(opened[group].data_vars)
-            for name, values in fit[group].data_vars.items():
-                np.testing.assert_array_equal(values, opened[group][name])
+            for name, array in fit[group].data_vars.items():
+                np.testing.assert_array_equal(array, opened[group][name])
 
 
 def test_format_1_still_predicts_and_starts_a_run():
@@ -42,3 +52,36 @@ def test_format_1_still_predicts_and_starts_a_run():
     np.testing.assert_allclose(px.log_likelihood(model, fit).log_likelihood["y"], fit.log_likelihood["y"])
     assert px.predict(px.model(radon)(["Åre"], [1]), fit, seed=1).predictions["y"].shape == (2, 10, 1)
     assert px.sample(model, seed=1, chains=2, init=fit).posterior["beta"].shape == (2, 1000, 2)
+
+
+def every_type():
+    """What `format_1_types.nc` was saved from."""
+    oslo = zoneinfo.ZoneInfo("Europe/Oslo")
+    objects = [
+        pd.NaT,
+        pd.Timestamp("2024-03-30", tz=oslo).as_unit("ms"),
+        pd.Timedelta(np.timedelta64(3, "s")),
+    ]
+    objects += [pd.Period("2024-01", "M"), pd.Interval(1, 2), dt.datetime(2024, 1, 2, 3, tzinfo=oslo)]
+    objects += [dt.date(2024, 1, 2), dt.time(3), dt.timedelta(1, 2, 3), decimal.Decimal("1.10")]
+    objects += [uuid.UUID(int=1), 1j, b"\xff", np.float32(0.1), (1, "a"), [None, True], {1: 2.5}]
+    variables = {
+        "objects": ("object", np.fromiter(objects, object)),
+        "days": ("level", np.array(["2024-02-29", "NaT"], "M8[s]")),
+        "waits": ("level", np.array([1, 90], "m8[ms]"), {"units": "mine", "scale_factor": 2}),
+        ".": ("span", np.float16([0.1, 2])),
+    }
+    levels = pd.CategoricalIndex(pd.Categorical.from_codes([0, 2], [7, 8, 9], ordered=True))
+    group = xr.Dataset(
+        variables, {"level": levels, "span": pd.interval_range(0, 2)}, {"seed": 2**63 - 1, "none": pd.NA}
+    )
+    return xr.DataTree.from_dict({"posterior": group})
+
+
+def test_every_type_of_label_and_attr_in_format_1_opens_as_it_was():
+    assert_same(px.load(FORMAT_1_TYPES), every_type())
+
+
+def test_every_type_that_is_saved_is_in_a_stored_file():
+    stored = b"".join(path.read_bytes() for path in Path(__file__).parent.glob("*.nc"))
+    assert set(values._rules()) <= {tag.decode() for tag in re.findall(rb'\["(\w+)"', stored)}
