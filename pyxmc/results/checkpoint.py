@@ -87,6 +87,7 @@ def record_of_context(fit: xr.DataTree) -> Record:
     coords = {str(dim): x.values for group in groups.values() for dim, x in group.coords.items()}
     facts = {
         "dims": {x.name: x.dims for x in data.values()},
+        "integers": {key: x.dtype.name for key, x in data.items() if x.dtype.kind in "iu"},
         "coords": {dim: encode(x, f"The dim {dim!r}") for dim, x in coords.items() if not _are_numbered(x)},
         "attrs": fit.attrs,
         "attrs_of_groups": {name: group.attrs for name, group in groups.items()},
@@ -135,7 +136,11 @@ def _fit_in(contents: Contents) -> xr.DataTree:
     run, settings = contents.run.facts, contents.run.facts["settings"]
     context = next((record for record in contents.others if record.kind == _CONTEXT), Record(_CONTEXT, {}))
     dims, groups = run["dims"] | context.facts.get("dims", {}), {x: dict[str, Labelled]() for x in _GROUPS}
-    for key, values in (contents.draws | context.arrays).items():
+    # A record holds only signed integers, in which the largest unsigned ones have wrapped round.
+    integers = {
+        key: context.arrays[key].astype(kind) for key, kind in context.facts.get("integers", {}).items()
+    }
+    for key, values in (contents.draws | context.arrays | integers).items():
         group, _, name = key.partition("/")
         if group in groups:
             groups[group][name] = Labelled(values, () if group == "sample_stats" else tuple(dims[name]))
