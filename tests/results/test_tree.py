@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import xarray as xr
 
+import pyxmc as px
 from pyxmc.errors import ModelError
 from pyxmc.results import Labelled, build_tree
 
@@ -44,6 +45,17 @@ def test_axes_are_labelled_and_those_with_no_name_are_called_by_their_position(t
     assert set(tree.posterior.indexes) == {"chain", "draw", "school", "beta_dim_0"}
     assert tree.posterior["school"].values.tolist() == SCHOOLS.tolist()
     assert tree.observed_data["y_dim_1"].values.tolist() == [0, 1, 2, 3, 4]
+
+
+def test_a_fit_whose_unnamed_axes_have_arvizs_numbers_is_refused_and_not_misread():
+    import arviz as az
+
+    with px.Model(coords={"school": SCHOOLS}) as model:
+        px.Normal("y", px.Normal("x", 0, 1, dims=("school", None, None), shape=(3, 2, 2)), 1, observed=None)
+    draws = {"posterior": {"x": np.zeros((2, 5, 3, 2, 2))}}
+    fit = az.from_dict(draws, coords={"school": SCHOOLS}, dims={"x": ["school"]})
+    with pytest.raises(ModelError, match=r"'x_dim_1', 'x_dim_2'.* in the fit .*'x_dim_0', 'x_dim_1'"):
+        px.predict(model, fit, seed=1)
 
 
 def test_attrs_are_on_the_root_and_the_samplers_groups(tree):
