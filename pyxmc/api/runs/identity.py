@@ -2,7 +2,7 @@
 
 Settings, shapes and data are compared exactly. The model's code is compared by what it computes at two points: each
 term of the density and each kept variable. Only on the installation that wrote the checkpoint are the constants of
-its graph compared too, which catches a change too small to show in a sum.
+their graphs compared too, which catches a change too small to show in a sum, or a threshold that neither point meets.
 """
 
 from __future__ import annotations
@@ -42,6 +42,7 @@ _SETTINGS = (
     "max_treedepth",
     "thin",
     "layout",
+    "target_accept",
 )
 _POINTS = 2
 _TOLERANCE = 1e-9  # of the sum of magnitudes
@@ -57,7 +58,6 @@ def describe_run(
         offsets = np.random.default_rng(0).uniform(-0.5, 0.5, (_POINTS, joint.dim))
         points = joint.start + np.where(joint.jitter > 0, joint.jitter, 0.01) * offsets
     settings = {name: getattr(options, name) for name in _SETTINGS} | {
-        "target_accept": options.target_accept and float(options.target_accept),
         "backend": backend,
         "rewrites": posterior.rewrites,
         "var_names": posterior.names,
@@ -73,6 +73,7 @@ def describe_run(
         "data": dict(_data(posterior)),
         "installation": _installation(),
         "constants": _constants(joint.logp),
+        "constants of values": {name: _constants(joint.outputs[name]) for name in posterior.direct},
     }
     return Record(RUN, json.loads(json.dumps(facts)), {"points": points} | _probes(posterior, points))
 
@@ -93,8 +94,11 @@ def differences(saved: Record, new: Record) -> list[str]:
     model = [f"the values of {name} differ" for name in _changed(old["data"], now["data"])]
     model += [f"the labels of {dim!r} differ" for dim in _changed(old["coords"], now["coords"])]
     model = model or list(_changed_probes(saved.arrays, new.arrays))
-    if not model and old["installation"] == now["installation"] and old["constants"] != now["constants"]:
-        model.append("some number in the model or its data differs")
+    if not model and old["installation"] == now["installation"]:
+        values = _changed(old["constants of values"], now["constants of values"])
+        model = [f"some number in the formula of {name!r} differs" for name in values]
+        if old["constants"] != now["constants"]:
+            model = ["some number in the model or its data differs"]
     return found + model
 
 
@@ -162,9 +166,9 @@ def _digest(arrays: Iterable[np.ndarray]) -> str:
     return digest.hexdigest()
 
 
-def _constants(logp: graph.Node) -> str:
+def _constants(root: graph.Node) -> str:
     """Of the set of data and literals, in loop bodies too."""
-    found, waiting = set(), [[logp]]
+    found, waiting = set(), [[root]]
     while waiting:
         for node in graph.topological_order(waiting.pop()):
             if node.op in (DATA, LITERAL):

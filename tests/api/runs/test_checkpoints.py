@@ -245,6 +245,17 @@ def test_a_full_disk_loses_neither_the_run_nor_the_checkpoint(path, full):
     assert_same_run(sample(draws=700, tune=30, checkpoint=path), whole)
 
 
+def test_a_deterministic_with_another_threshold_is_refused(path):
+    def exceeding(threshold):
+        with px.Model() as model:
+            px.Deterministic("high", px.Normal("x") > threshold)
+        return model
+
+    sample(exceeding(1.5), checkpoint=path)
+    with pytest.raises(px.SamplingError, match="the formula of 'high' differs"):
+        sample(exceeding(2.0), checkpoint=path)
+
+
 def test_another_release_keeps_the_draws_and_goes_on_with_a_warning(path, monkeypatch):
     crash(path, 4)
     monkeypatch.setattr(checkpoints, "__version__", "99")
