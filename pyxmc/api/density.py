@@ -10,6 +10,7 @@ import numpy as np
 from pyxmc import graph
 from pyxmc.backends import Backend, get_backend
 from pyxmc.errors import ModelError
+from pyxmc.inference.options import require_flag
 from pyxmc.modelling import JointDensity, Model, joint_density
 
 
@@ -65,4 +66,4 @@ def compile(model: Model, backend: str | Backend | None = None, rewrites: bool =
     >>> round(float(value), 4), gradient
     (-2.9189, array([-2.]))
     """
-    return Density(joint_density(model, rewrites), get_backend(backend))
+    return Density(joint_density(model, require_flag("rewrites", rewrites)), get_backend(backend))

@@ -42,11 +42,11 @@ def stream(
     [400, 800, 1000]
     """
     if every is not None:
-        require_whole("every", every, 1)
+        every = require_whole("every", every, 1)
     driver = Driver(request_of(model, draws, {"progress": False} | options), streams=True)
     if every is None:
         return _fits(driver, math.ceil(driver.options.kept / _FEWEST_FITS), _SECONDS_BETWEEN_FITS)
-    return _fits(driver, int(every), math.inf)
+    return _fits(driver, every, math.inf)
 
 
 def _fits(driver: Driver, draws: int, seconds: float) -> Generator[xr.DataTree, None, None]:

@@ -16,9 +16,17 @@ _DEEPEST_TREE = 30  # leaves are counted in 32 bits
 _MOST_DRAWS = 2**30
 
 
-def require_whole(name: str, value: Any, least: int, most: int = _MOST_DRAWS) -> None:
+def require_whole(name: str, value: Any, least: int, most: int = _MOST_DRAWS) -> int:
+    """As a Python integer, since NumPy's overflow."""
     if isinstance(value, bool) or not isinstance(value, numbers.Integral) or not least <= int(value) <= most:
         raise SamplingError(f"{name} must be a whole number from {least} to {most}, but it is {value!r}.")
+    return int(value)
+
+
+def require_flag(name: str, value: Any) -> bool:
+    if isinstance(value, str):  # "False" would be true
+        raise SamplingError(f"{name} must be True or False, but it is {value!r}.")
+    return bool(value)
 
 
 @dataclass(frozen=True)
@@ -49,9 +57,10 @@ class Options:
                 object.__setattr__(self, name, int(value))  # NumPy's integers overflow
         if self.metric not in METRICS:
             raise SamplingError(f"metric is {self.metric!r}. Choose one of {', '.join(map(repr, METRICS))}.")
-        target = self.target_accept
-        if target is not None and not (isinstance(target, numbers.Real) and 0 < target < 1):
-            raise SamplingError(f"target_accept must be between 0 and 1, but it is {target!r}.")
+        if (target := self.target_accept) is not None:
+            if not (isinstance(target, numbers.Real) and 0 < target < 1):
+                raise SamplingError(f"target_accept must be between 0 and 1, but it is {target!r}.")
+            object.__setattr__(self, "target_accept", float(target))
 
     @property
     def kept(self) -> int:
@@ -71,10 +80,7 @@ class Options:
 
 
 def checked_seed(seed: int | None) -> int:
-    if seed is None:
-        return secrets.randbits(63)
-    require_whole("seed", seed, 0, 2**63 - 1)
-    return int(seed)
+    return secrets.randbits(63) if seed is None else require_whole("seed", seed, 0, 2**63 - 1)
 
 
 def available_cores() -> int:

@@ -229,3 +229,10 @@ def test_a_hook_may_use_arrays_inside_a_loop_and_replace_a_python_call(backend):
 def test_the_code_of_the_manual_runs():
     assert_allclose(run_page(DOCS / "functions.md")["levels"], [1, 1.9, 1.93])
     assert run_page(DOCS / "limits.md")["with_scan"](0.5, V) == 1.3125
+
+
+@pytest.mark.parametrize("position", [-1, 2])
+def test_a_fixed_argument_that_is_not_there_is_named(position):
+    power = px.custom_jvp(lambda x, n: x**n, nondiff_argnums=(position,))
+    with pytest.raises(px.ModelError, match="nondiff_argnums"):
+        px.grad(power)(2.0, 3)

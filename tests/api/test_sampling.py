@@ -1,5 +1,6 @@
 """`px.sample`: what it returns, what fixes its draws, and what it refuses."""
 
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 
 import arviz as az
@@ -155,6 +156,7 @@ def test_a_single_draw_comes_with_a_warning():
 def test_numpy_integers_are_accepted():
     given = sample(draws=np.int8(100), chains=np.int32(4), seed=np.uint64(1), tune=np.int16(50))
     assert_same_draws(given, sample(tune=50))
+    assert type(sample(target_accept=np.float32(0.9)).attrs["target_accept"]) is float
 
 
 def test_the_tree_depth_and_the_target_are_obeyed():
@@ -179,6 +181,15 @@ def test_chains_start_where_init_says():
         assert np.log(sample(model, init=init, **options).posterior["x"].values[:, 0]) == pytest.approx(
             logs, abs=3
         )
+
+
+def test_a_start_for_a_deterministic_warns_unless_every_parameter_has_one(fit):
+    model, _ = fit
+    with pytest.warns(px.PyxmcWarning, match="'theta', which is ignored.*'tau', 'z'"):
+        sample(model, init={"theta": [1, 2, 3], "mu": 0})
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        sample(model, init={"theta": [1, 2, 3], "mu": 0, "tau": 1, "z": [1, 2, 3]})
+    assert not any("ignored" in str(warning.message) for warning in caught)
 
 
 def test_var_names_picks_variables_and_changes_no_draw(fit):

@@ -7,18 +7,30 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from pyxmc.api.approximations.fitting import continuous_density, fit_of, warn, warn_of_faults
+from pyxmc.api.approximations.fitting import (
+    continuous_density,
+    fit_of,
+    require_room_for_draws,
+    warn,
+    warn_of_faults,
+)
 from pyxmc.backends import Backend, get_backend
 from pyxmc.errors import SamplingError
 from pyxmc.inference.approximations.gaussian import Gaussian
-from pyxmc.inference.approximations.importance import Weighted, faults_of_normal, faults_of_weights, weigh
+from pyxmc.inference.approximations.importance import (
+    FEWEST_DRAWS,
+    Weighted,
+    faults_of_normal,
+    faults_of_weights,
+    weigh,
+)
 from pyxmc.inference.approximations.mode import ITERATIONS, find_mode
 from pyxmc.inference.approximations.pathfinder import PATHS, Path, find_paths
 from pyxmc.inference.approximations.surface import Init, Surface
 from pyxmc.inference.approximations.variational import maximise_elbo
 from pyxmc.inference.blas import one_blas_thread
 from pyxmc.inference.improper import impropriety
-from pyxmc.inference.options import checked_seed, require_whole
+from pyxmc.inference.options import checked_seed, require_flag, require_whole
 from pyxmc.inference.weights import effective_size, resample
 from pyxmc.modelling import Model
 
@@ -72,13 +84,13 @@ def pathfinder(
     >>> round(float(fit.posterior["mu"].mean())), fit.attrs["pareto_k"] < 0.7
     (5, True)
     """
-    require_whole("paths", paths, 1)
+    paths = require_whole("paths", paths, 1)
     run = _Run("pathfinder", model, draws, init, seed, backend, rewrites)
     with one_blas_thread():
         found = find_paths(run.surface, paths, run.rng, init)
-        pool = max(draws, min(_POOL * draws, _POOL_ELEMENTS // run.surface.dim))
+        pool = max(run.draws, min(_POOL * run.draws, _POOL_ELEMENTS // run.surface.dim))
         sample = weigh(run.surface, [path.gaussian for path in found], pool, run.rng)
-        kept = run.rng.permutation(resample(sample.weights, draws, run.rng))
+        kept = run.rng.permutation(resample(sample.weights, run.draws, run.rng))
         return run.fit(sample, kept, faults_of_weights(sample), paths=len(found))
 
 
@@ -118,7 +130,7 @@ def laplace(
         mode = find_mode(run.surface, [path.end.x for path in paths], ITERATIONS, newton=True)
         if mode.doubt is not None or mode.factor is None:
             raise SamplingError(f"A Laplace approximation needs a smooth peak. {mode.doubt}")
-        return run.fit_of_normal(Gaussian.from_factor(mode.point.x, mode.factor), paths, draws)
+        return run.fit_of_normal(Gaussian.from_factor(mode.point.x, mode.factor), paths)
 
 
 def advi(
@@ -160,16 +172,17 @@ def advi(
     -6.3
     """
     require_whole("max_iterations", max_iterations, 1)
+    full_rank = require_flag("full_rank", full_rank)
     run = _Run("advi", model, draws, init, seed, backend, rewrites)
     if full_rank:
         run.require_room_for_a_matrix()
     with one_blas_thread():
         paths = find_paths(run.surface, PATHS, run.rng, init)
         guide = max(paths, key=lambda path: path.elbo).gaussian
-        optimum = maximise_elbo(run.surface, guide, bool(full_rank), max_iterations, run.rng)
+        optimum = maximise_elbo(run.surface, guide, full_rank, max_iterations, run.rng)
         faults = [] if optimum.converged else ["the search for the highest ELBO did not converge"]
         family = "full_rank" if full_rank else "mean_field"
-        return run.fit_of_normal(optimum.gaussian, paths, draws, faults, family=family)
+        return run.fit_of_normal(optimum.gaussian, paths, faults, family=family)
 
 
 class _Run:
@@ -183,10 +196,12 @@ class _Run:
         backend: str | Backend | None,
         rewrites: bool,
     ) -> None:
-        require_whole("draws", draws, 1)
+        self.draws = require_whole("draws", draws, 1)
         self._method, self._seed, self._backend = method, checked_seed(seed), get_backend(backend)
         self.rng = np.random.default_rng(self._seed)
-        self.surface = Surface(continuous_density(model, rewrites, init), self._backend)
+        joint = continuous_density(model, rewrites, init)
+        require_room_for_draws(joint, self.draws, self.draws + max(self.draws, FEWEST_DRAWS))
+        self.surface = Surface(joint, self._backend)
 
     def require_room_for_a_matrix(self) -> None:
         if self.surface.dim > _MOST_FOR_DENSE:
@@ -199,16 +214,15 @@ class _Run:
         self,
         gaussian: Gaussian,
         paths: Sequence[Path],
-        draws: int,
         faults: Sequence[str] = (),
         **details: str,
     ) -> xr.DataTree:
         """Its own draws, with no weights. Pathfinder's draws show what it misses."""
-        sample = weigh(self.surface, [gaussian], draws, self.rng)
+        sample = weigh(self.surface, [gaussian], self.draws, self.rng)
         scouts = weigh(self.surface, [path.gaussian for path in paths], 0, self.rng)
         faults = [*faults, *faults_of_normal(self.surface, gaussian, sample, scouts)]
         elbo = float(np.mean(sample.logp - sample.logq))
-        return self.fit(sample, np.arange(draws), faults, elbo=elbo, **details)
+        return self.fit(sample, np.arange(self.draws), faults, elbo=elbo, **details)
 
     def fit(
         self, sample: Weighted, kept: np.ndarray, faults: Iterable[str], **details: str | float

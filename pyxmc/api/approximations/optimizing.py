@@ -9,7 +9,7 @@ from pyxmc.backends import Backend, get_backend
 from pyxmc.inference.approximations.mode import ITERATIONS, find_mode
 from pyxmc.inference.approximations.surface import Init, Surface
 from pyxmc.inference.blas import one_blas_thread
-from pyxmc.inference.options import checked_seed, require_whole
+from pyxmc.inference.options import checked_seed, require_flag, require_whole
 from pyxmc.modelling import Model
 
 _STARTS = 4
@@ -62,7 +62,7 @@ def optimize(
     require_whole("max_iterations", max_iterations, 1)
     rng, joint = np.random.default_rng(checked_seed(seed)), continuous_density(model, rewrites, init)
     with one_blas_thread():
-        surface = Surface(joint, get_backend(backend), jacobian)
+        surface = Surface(joint, get_backend(backend), require_flag("jacobian", jacobian))
         starts = surface.starts(_STARTS, rng, init)
         mode = find_mode(surface, starts, max_iterations, newton=joint.dim <= _MOST_FOR_NEWTON)
     if mode.doubt is not None:

@@ -9,7 +9,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from pyxmc.api.approximations.fitting import continuous_density, fit_of, warn_of_faults
+from pyxmc.api.approximations.fitting import (
+    continuous_density,
+    fit_of,
+    require_room_for_draws,
+    warn_of_faults,
+)
 from pyxmc.api.approximations.priors import Prior, has_edges
 from pyxmc.backends import Backend, get_backend
 from pyxmc.errors import SamplingError
@@ -73,15 +78,17 @@ def smc(
     >>> round(fit.attrs["log_marginal_likelihood"], 1)  # the logarithm of 1 / 11
     -2.4
     """
-    require_whole("draws", draws, _FEWEST_PARTICLES)
-    require_whole("chains", chains, 2)
+    draws, chains = require_whole("draws", draws, _FEWEST_PARTICLES), require_whole("chains", chains, 2)
     seed, chosen, joint = checked_seed(seed), get_backend(backend), continuous_density(model, rewrites)
+    require_room_for_draws(
+        joint, chains * draws, 3 * chains * draws
+    )  # each has a position twice, and a gradient
     with one_blas_thread():
         prior = Prior(joint)
         bridge = Bridge(chosen, joint.position, prior.log_density, joint.logp)
         runs, log_evidences, generator = [], [], np.random.default_rng(seed)
         for rng in generator.spawn(chains):
-            points, log_share = prior.draw(int(draws), rng)
+            points, log_share = prior.draw(draws, rng)
             runs.append(temper(bridge, points, joint.explain, rng))
             log_evidences.append(runs[-1].log_evidence + log_share)
         log_evidence, error = combined(log_evidences)

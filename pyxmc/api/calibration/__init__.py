@@ -83,7 +83,8 @@ def calibrate(
     (True, (20,))
     """
     simulator, seed = model if simulator is None else simulator, checked_seed(seed)
-    _check(model, simulator, fits, draws, false_alarm)
+    fits, draws = require_whole("fits", fits, 1), require_whole("draws", draws, 1)
+    _check(model, simulator, false_alarm)
     fit = partial(_method(method, draws, options), backend=backend, **options)
     simulated = simulate(model, simulator, fits, seed)
     groups = (
@@ -128,11 +129,9 @@ def calibrate(
     return Calibration(_labelled(example, ranks, seed), simulated, seeds, warned, failed, float(false_alarm))
 
 
-def _check(model: Model, simulator: Model, fits: int, draws: int, false_alarm: float) -> None:
+def _check(model: Model, simulator: Model, false_alarm: float) -> None:
     require_model(model)
     require_model(simulator)
-    require_whole("fits", fits, 1)
-    require_whole("draws", draws, 1)
     if not (isinstance(false_alarm, numbers.Real) and 1e-6 <= float(false_alarm) < 1):
         raise SamplingError(f"false_alarm must be at least 1e-6 and less than 1, but it is {false_alarm!r}.")
     if LOG_LIKELIHOOD in model.trace.names:
@@ -164,5 +163,5 @@ def _labelled(model: Model, ranks: Mapping[int, Mapping[str, np.ndarray]], seed:
         name: Labelled(np.array([[fit[name] for fit in ranks.values()]]), joint.dims.get(name, ()))
         for name in next(iter(ranks.values()))
     }
-    group = build_group("posterior", variables, joint.coords, {"seed": int(seed)})
+    group = build_group("posterior", variables, joint.coords, {"seed": seed})
     return group.isel(chain=0, drop=True).assign_coords(draw=list(ranks))

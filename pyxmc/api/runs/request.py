@@ -8,9 +8,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
 from pyxmc.backends import Backend
-from pyxmc.errors import SamplingError
 from pyxmc.inference.memory import parse_bytes
-from pyxmc.inference.options import Options, available_cores, checked_seed
+from pyxmc.inference.options import Options, available_cores, checked_seed, require_flag
 from pyxmc.modelling import Model
 
 if TYPE_CHECKING:
@@ -51,9 +50,8 @@ class Request:
 
     def options(self) -> Options:
         """The numbers among them, checked. With no seed, each call has a new one."""
-        for name in ("rewrites", "progress"):
-            if isinstance(value := getattr(self, name), str):  # "False" would be true
-                raise SamplingError(f"{name} must be True or False, but it is {value!r}.")
+        require_flag("rewrites", self.rewrites)
+        require_flag("progress", self.progress)
         return Options(
             draws=self.draws,
             tune=self.tune,

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeGuard
 
 import numpy as np
 
+from pyxmc.api.runs.adaptation import parameters_of
 from pyxmc.api.runs.posterior import Posterior
 from pyxmc.api.runs.request import Init
 from pyxmc.api.runs.superchains import grouped, superchain_of_each, wanted_starts
@@ -17,6 +18,8 @@ from pyxmc.errors import SamplingError
 from pyxmc.inference.blas import one_blas_thread
 from pyxmc.inference.options import Options
 from pyxmc.inference.starting import Starts
+from pyxmc.modelling import JointDensity
+from pyxmc.modelling.blame import warn
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -44,7 +47,7 @@ def find_starts(posterior: Posterior, init: Init, options: Options, backend: Cal
     if init is None or pathfinder or is_fit(init):
         return _alike(joint.start, joint.jitter, chains)
     if isinstance(init, Mapping):
-        return _alike(*joint.start_from(init), chains)
+        return _alike(*_given(joint, init), chains)
     if not (
         isinstance(init, list | tuple) and len(init) == chains and all(isinstance(v, Mapping) for v in init)
     ):
@@ -52,8 +55,24 @@ def find_starts(posterior: Posterior, init: Init, options: Options, backend: Cal
         raise SamplingError(
             f"init must be a dict of values by name, a list of {chains} such dicts, 'pathfinder' or a fit{shown}."
         )
-    starts = [joint.start_from(values) for values in init]
+    starts = [_given(joint, values) for values in init]
     return grouped(np.array([centre for centre, _ in starts]), np.array([jitter for _, jitter in starts]))
+
+
+def warn_of_ignored_values(joint: JointDensity, values: Mapping[str, Any]) -> None:
+    """Beside a value for every parameter they are harmless, as in the result of `px.optimize`."""
+    parameters = [name for name, _ in parameters_of(joint)]
+    ignored = [name for name in values if name in joint.names and name not in parameters]
+    if ignored and (free := [name for name in parameters if name not in values]):
+        warn(
+            f"init has a value for {ignored[0]!r}, which is ignored, since only continuous parameters have a start. "
+            f"Give it for those that lack one: {', '.join(map(repr, free))}."
+        )
+
+
+def _given(joint: JointDensity, values: Mapping[str, Any]) -> tuple[np.ndarray, np.ndarray]:
+    warn_of_ignored_values(joint, values)
+    return joint.start_from(values)
 
 
 def _alike(centre: np.ndarray, jitter: np.ndarray, chains: int) -> Starts:

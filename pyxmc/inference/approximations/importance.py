@@ -15,7 +15,7 @@ from pyxmc.inference.weights import effective_size, log_mean_exp, pareto_smoothe
 from pyxmc.modelling import JointDensity
 
 MAX_PARETO_K = 0.7
-_FEWEST_DRAWS = 4000  # with fewer, k is too noisy to judge by
+FEWEST_DRAWS = 4000  # with fewer, k is too noisy to judge by
 _CHUNK_ELEMENTS = 1 << 18
 _FEWEST_EFFECTIVE = 100
 _MAX_SHIFT = 0.25  # of a mean, in standard deviations
@@ -44,7 +44,7 @@ def weigh(surface: Surface, gaussians: Sequence[Gaussian], draws: int, rng: np.r
     Pathfinder's paper weights each draw against its own normal, which gives a mode more mass the more paths
     have found it. Weights against the mixture do not, and they vary less.
     """
-    each = math.ceil(max(draws, _FEWEST_DRAWS) / len(gaussians))
+    each = math.ceil(max(draws, FEWEST_DRAWS) / len(gaussians))
     points, logq = np.empty((each * len(gaussians), surface.dim)), np.empty(each * len(gaussians))
     step = max(1, _CHUNK_ELEMENTS // surface.dim)
     for number, source in enumerate(gaussians):

@@ -176,11 +176,28 @@ def test_a_fit_has_labels_deterministics_and_what_left_the_density(method):
         (px.advi, {"init": [1]}, "init must be a dict"),
         (px.optimize, {"init": {"q": 1}}, "no variable 'q'"),
         (px.smc, {"draws": 5}, "draws must be a whole number from 50"),
+        (px.optimize, {"jacobian": "False"}, "jacobian must be True or False"),
+        (px.advi, {"full_rank": "no"}, "full_rank must be True or False"),
+        (px.pathfinder, {"rewrites": "False"}, "rewrites must be True or False"),
     ],
 )
 def test_bad_arguments_are_named(method, arguments, message):
     with pytest.raises(px.PyxmcError, match=message):
         method(conjugate.beta_binomial().model, **arguments)
+
+
+@pytest.mark.parametrize("method", [px.pathfinder, px.smc])
+def test_draws_that_would_not_fit_in_memory_are_refused_at_once(method, monkeypatch):
+    monkeypatch.setattr("pyxmc.api.approximations.fitting.machine_bytes", lambda: 2**20)
+    with pytest.raises(px.SamplingError, match=r"would take over .* MB.*Lower draws"):
+        method(conjugate.beta_binomial().model, 10**5)
+
+
+def test_draws_that_are_not_finite_give_a_warning():
+    with px.Model() as model:
+        px.Deterministic("root", px.math.sqrt(px.Normal("x")))
+    with pytest.warns(px.ConvergenceWarning, match="NaN or infinite in 'root'"):
+        px.laplace(model, np.int8(100), seed=1, backend="numpy")
 
 
 def test_models_that_no_normal_suits_are_refused():

@@ -171,7 +171,8 @@ def angle():
 def test_the_marginal_likelihood_is_the_integral_of_the_density_as_written(declare):
     with px.Model() as model:
         log_evidence, mean = declare()
-    fit = px.smc(model, draws=2000, seed=1, backend="numpy")
+    # NumPy is sooner done than a compilation, except through the many stages from a vague prior.
+    fit = px.smc(model, draws=2000, seed=1, backend="native" if declare is vague_gamma else "numpy")
     assert fit.attrs["log_marginal_likelihood"] == pytest.approx(
         log_evidence, abs=0.04 * (1 + fit.attrs["stages"]) ** 0.5
     )
