@@ -26,6 +26,8 @@ _OPERATIONS_A_CORE = 5e5  # of one gradient, for cores to share it
 
 # The GPU, from the profiles of `benchmarks.gpu` on an NVIDIA H200.
 _START_SECONDS = 1.8  # opening the device, glslang and the pipeline
+_NODES_IN_THE_START = 300
+_SECONDS_A_FURTHER_NODE = 3e-3  # of compiling: an H100's driver took 1.5 to 7 ms, for 12,000 and 2,300 nodes
 _GPU_RATE = 7e12
 _GPU_SAMPLER_RATE = 7e11  # its short vectors leave most threads idle
 _LEAST_TICK_SECONDS = 3.5e-6
@@ -62,7 +64,8 @@ def favours_a_gpu(work: Workload) -> bool:
     else:
         latency = min(tick / _WORKGROUP_RATE, _STAGED_TICK_SECONDS)
     each = work.operations / _GPU_RATE + sampler_operations(dim) / _GPU_SAMPLER_RATE
-    on_gpu = _START_SECONDS + ticks * (max(latency, _LEAST_TICK_SECONDS) + work.chains * each)
+    start = _START_SECONDS + _SECONDS_A_FURTHER_NODE * max(0, len(work.density.order) - _NODES_IN_THE_START)
+    on_gpu = start + ticks * (max(latency, _LEAST_TICK_SECONDS) + work.chains * each)
     return _LEAST_GAIN * on_gpu < on_cpu
 
 

@@ -8,6 +8,8 @@ import numpy as np
 import pytest
 
 import pyxmc as px
+from pyxmc import graph
+from pyxmc.backends.forecast import Workload, favours_a_gpu
 from pyxmc.backends.native.backend import NativeBackend
 from pyxmc.backends.vulkan import backend as vulkan_backend
 from pyxmc.backends.vulkan import runtime
@@ -81,6 +83,16 @@ def test_a_long_scan_needs_many_chains(choose):
         )
         px.Normal("y", means, 1, observed=np.linspace(1, 0, 5000))
     assert choose(model, draws=100_000) == "native" and choose(model, chains=8192) == GPU
+
+
+def test_a_long_graph_needs_more_work_to_pay_for_its_shader():
+    def favoured(nodes, chains):
+        value = x = graph.placeholder((8,))
+        for _ in range(nodes):
+            value = value + x
+        return favours_a_gpu(Workload(graph.Function((x,), (value,)), 3e5, chains, 1000))
+
+    assert favoured(100, 1024) and not favoured(5000, 1024) and favoured(5000, 8192)
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 
 import pyxmc as px
-from pyxmc.api.density import logp_and_gradient
 from pyxmc.loops import ir
 from pyxmc.loops.builder import Builder
 from pyxmc.loops.lowering import Lowering
@@ -15,7 +14,7 @@ ROWS = 3000
 
 
 def lowered(model, cooperative):
-    function, b = prepare(logp_and_gradient(joint_density(model, False)), cooperative), Builder()
+    function, b = prepare(joint_density(model, False).function, cooperative), Builder()
     inputs, outputs = (
         [Array.row_major(ir.Buffer(node.size, ir.Region("argument")), node.shape) for node in nodes]
         for nodes in (function.inputs, function.outputs)

@@ -1,7 +1,6 @@
 import numpy as np
 
 import pyxmc as px
-from pyxmc.api.density import logp_and_gradient
 from pyxmc.graph import gather
 from pyxmc.loops.grouping import RUN, order_in_runs, with_rows_in_runs
 from pyxmc.loops.prepare import prepare
@@ -28,7 +27,7 @@ def prepared(own_effect):
         eta = px.Normal("a", 0, 1, shape=GROUPS.max() + 1)[GROUPS] + design @ px.Normal("b", 0, 1, shape=3)
         eta = eta + px.Normal("own", 0, 1, shape=len(GROUPS)) if own_effect else eta
         px.Bernoulli("y", logit_p=eta, observed=design[:, 0] > 0)
-    return prepare(logp_and_gradient(joint_density(model, False)), cooperative=False)
+    return prepare(joint_density(model, False).function, cooperative=False)
 
 
 def test_a_likelihood_is_reordered_with_no_second_copy_of_its_data():
