@@ -33,6 +33,7 @@ from pyxmc.inference.improper import impropriety
 from pyxmc.inference.options import checked_seed, require_flag, require_whole
 from pyxmc.inference.weights import effective_size, resample
 from pyxmc.modelling import Model
+from pyxmc.results.problems import MAX_PARETO_K
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -91,7 +92,7 @@ def pathfinder(
         pool = max(run.draws, min(_POOL * run.draws, _POOL_ELEMENTS // run.surface.dim))
         sample = weigh(run.surface, [path.gaussian for path in found], pool, run.rng)
         kept = run.rng.permutation(resample(sample.weights, run.draws, run.rng))
-        return run.fit(sample, kept, faults_of_weights(sample), paths=len(found))
+        return run.fit(sample, kept, faults_of_weights(sample, MAX_PARETO_K), paths=len(found))
 
 
 def laplace(
@@ -220,7 +221,7 @@ class _Run:
         """Its own draws, with no weights. Pathfinder's draws show what it misses."""
         sample = weigh(self.surface, [gaussian], self.draws, self.rng)
         scouts = weigh(self.surface, [path.gaussian for path in paths], 0, self.rng)
-        faults = [*faults, *faults_of_normal(self.surface, gaussian, sample, scouts)]
+        faults = [*faults, *faults_of_normal(self.surface, gaussian, sample, scouts, MAX_PARETO_K)]
         elbo = float(np.mean(sample.logp - sample.logq))
         return self.fit(sample, np.arange(self.draws), faults, elbo=elbo, **details)
 

@@ -11,7 +11,7 @@ import numpy as np
 from pyxmc.api.runs.adaptation import parameters_of
 from pyxmc.api.runs.posterior import Posterior
 from pyxmc.api.runs.request import Init
-from pyxmc.api.runs.superchains import grouped, superchain_of_each, wanted_starts
+from pyxmc.api.runs.superchains import grouped, wanted_starts
 from pyxmc.api.runs.warm_start import warm_start
 from pyxmc.backends import Backend
 from pyxmc.errors import SamplingError
@@ -20,6 +20,7 @@ from pyxmc.inference.options import Options
 from pyxmc.inference.starting import Starts
 from pyxmc.modelling import JointDensity
 from pyxmc.modelling.blame import warn
+from pyxmc.results.nested import superchain_of_each
 
 if TYPE_CHECKING:
     import xarray as xr

@@ -9,12 +9,9 @@ import numpy as np
 from pyxmc.backends.protocol import MANY_CHAINS
 from pyxmc.inference.adaptation.adapted import Tuning
 from pyxmc.inference.starting import Starts
+from pyxmc.results.nested import superchain_of_each
 
 _FEWEST_SUPERCHAINS = 16
-
-
-def superchain_of_each(chains: int, superchains: int) -> np.ndarray:
-    return np.arange(chains) * superchains // chains
 
 
 def wanted_starts(chains: int) -> int:

@@ -14,7 +14,6 @@ from pyxmc.inference.approximations.surface import Surface, owners
 from pyxmc.inference.weights import effective_size, log_mean_exp, pareto_smoothed
 from pyxmc.modelling import JointDensity
 
-MAX_PARETO_K = 0.7
 FEWEST_DRAWS = 4000  # with fewer, k is too noisy to judge by
 _CHUNK_ELEMENTS = 1 << 18
 _FEWEST_EFFECTIVE = 100
@@ -61,16 +60,16 @@ def weigh(surface: Surface, gaussians: Sequence[Gaussian], draws: int, rng: np.r
     return Weighted(points, logp, logq, *pareto_smoothed(logp - logq))
 
 
-def faults_of_weights(sample: Weighted) -> Iterator[str]:
+def faults_of_weights(sample: Weighted, max_k: float) -> Iterator[str]:
     """Why even weighted draws may not represent the posterior."""
-    if sample.pareto_k > MAX_PARETO_K:
-        yield f"Pareto k is {sample.pareto_k:.2f}, above {MAX_PARETO_K}"
+    if sample.pareto_k > max_k:
+        yield f"Pareto k is {sample.pareto_k:.2f}, above {max_k}"
     elif (effective := effective_size(sample.weights)) < _FEWEST_EFFECTIVE:
         yield f"its {len(sample.weights)} weighted draws are worth only {effective:.0f}"
 
 
 def faults_of_normal(
-    surface: Surface, gaussian: Gaussian, sample: Weighted, scouts: Weighted
+    surface: Surface, gaussian: Gaussian, sample: Weighted, scouts: Weighted, max_k: float
 ) -> Iterator[str]:
     """Why its draws may not represent the posterior as they are, with no weights.
 
@@ -79,7 +78,7 @@ def faults_of_normal(
     """
     if outside := np.count_nonzero(np.isinf(sample.logp)):
         yield f"{outside} of its {len(sample.logp)} draws lie where the model has no density"
-    if faults := list(faults_of_weights(sample)):
+    if faults := list(faults_of_weights(sample, max_k)):
         yield from faults
     elif (moved := _moved_by_weights(gaussian, sample) | _moved_on_own_scale(surface.joint, sample)).any():
         yield f"importance weights would change the mean or spread of {owners(surface.joint, moved)}"
