@@ -10,6 +10,7 @@ Assign to a vector as `record.vector[:] = expression` or `record.matrix[row] = e
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Any
@@ -21,6 +22,7 @@ Vector = Annotated[np.ndarray, "dim"]
 # (point, gradient) -> the log density at the point. It fills in the gradient.
 type Density = Callable[[np.ndarray, np.ndarray], float]
 
+IMPORTED_AT = time.time()  # no later than any kernel, whose source is read only when it is first compiled
 _MASK = 0xFFFFFFFF
 
 

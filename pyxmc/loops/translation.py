@@ -8,9 +8,7 @@ import inspect
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache, reduce
-from pathlib import Path
-from types import CodeType
+from functools import reduce
 from typing import Any
 
 from pyxmc.errors import BackendError
@@ -18,6 +16,7 @@ from pyxmc.loops import ir
 from pyxmc.loops.builder import Builder
 from pyxmc.loops.ir import BOOL, F64, INT, Value, Variable
 from pyxmc.loops.kernel_calls import OPERATORS, built_in, select
+from pyxmc.loops.kernel_source import definition_of
 from pyxmc.loops.kernel_values import Lanes, Matrix, Record, Row
 
 
@@ -28,34 +27,13 @@ class Hook:
     emit: Callable[..., Any]
 
 
-@cache
-def _definitions(path: str) -> dict[CodeType, ast.FunctionDef]:
-    """By the code that each compiles to. Code is equal only if its instructions, constants and lines are."""
-    tree = ast.parse(Path(path).read_bytes())
-    nodes = {node.name: node for node in tree.body if isinstance(node, ast.FunctionDef)}
-    codes = (c for c in compile(tree, path, "exec", dont_inherit=True).co_consts if isinstance(c, CodeType))
-    return {code: nodes[code.co_name] for code in codes if code.co_name in nodes}
-
-
-def _definition(function: Callable[..., Any]) -> ast.FunctionDef:
-    """The syntax tree of the function as it was imported, which its file may no longer hold."""
-    path = inspect.getfile(function)
-    try:
-        return _definitions(path)[function.__code__]
-    except (OSError, SyntaxError, KeyError) as error:
-        raise BackendError(
-            f"{path} does not hold the kernel function {function.__name__} as it was imported. "
-            "If the package was upgraded or edited since then, restart Python."
-        ) from error
-
-
 def inline(b: Builder, function: Callable[..., Any], arguments: Sequence[Any]) -> Any:
     """Emit a call of a function defined at the top level of a module, and return what it returns."""
     if not function.__qualname__.isidentifier():
         raise BackendError(
             f"The kernel function {function.__qualname__} is not at the top level of a module."
         )
-    definition = _definition(function)
+    definition = definition_of(function)
     names = dict(zip((arg.arg for arg in definition.args.args), arguments, strict=True))
     translator = _Translator(b, function, names)
     *statements, last = definition.body

@@ -2,6 +2,7 @@
 
 import runpy
 from contextlib import closing
+from types import FunctionType
 from typing import Annotated
 
 import numpy as np
@@ -10,6 +11,7 @@ import pytest
 import pyxmc as px
 from pyxmc import graph
 from pyxmc.backends import ChainPlan, get_backend
+from pyxmc.loops.kernel_source import definition_of
 from pyxmc.loops.language import Kernel, Vector, Word, multiply_high, to_float, word
 
 DIM = 21
@@ -230,6 +232,17 @@ def test_a_kernel_whose_file_changed_after_its_import_is_refused(tmp_path, later
     path = tmp_path / "upgraded.py"
     path.write_text(SOURCE)
     run = runpy.run_path(str(path))["run"]
-    path.write_text(later) if later else path.unlink()
+    if later:
+        path.write_text(later)
+    else:
+        path.unlink()
     with pytest.raises(px.BackendError, match="restart Python"):
         start(run)
+
+
+def test_a_kernel_is_accepted_if_its_file_is_older_than_the_import_or_still_holds_it(tmp_path):
+    path = tmp_path / "written_later.py"
+    path.write_text(SOURCE)
+    other_bytecode = FunctionType(halves.__code__.replace(co_firstlineno=1), {})
+    for function in (runpy.run_path(str(path))["run"], other_bytecode):
+        assert definition_of(function).name == function.__name__
