@@ -14,11 +14,6 @@ from pyxmc.inference.options import require_flag
 from pyxmc.modelling import JointDensity, Model, joint_density
 
 
-def logp_and_gradient(joint: JointDensity) -> graph.Function:
-    """The function of the position that backends compile."""
-    return joint.function
-
-
 class Density:
     """A model's compiled log density over `dim` unconstrained numbers. `px.compile` makes one."""
 
