@@ -80,9 +80,8 @@ def smc(
     """
     draws, chains = require_whole("draws", draws, _FEWEST_PARTICLES), require_whole("chains", chains, 2)
     seed, chosen, joint = checked_seed(seed), get_backend(backend), continuous_density(model, rewrites)
-    require_room_for_draws(
-        joint, chains * draws, 3 * chains * draws
-    )  # each has a position twice, and a gradient
+    # Each particle's position is held twice, beside its gradient.
+    require_room_for_draws(joint, chains * draws, 3 * chains * draws)
     with one_blas_thread():
         prior = Prior(joint)
         bridge = Bridge(chosen, joint.position, prior.log_density, joint.logp)
