@@ -7,14 +7,14 @@ figures anywhere near the limits, is left to `screen`.
 import numpy as np
 
 _LARGEST_SKEWNESS = 0.7
-_KURTOSIS = (2.2, 5.0)
+_LEAST_KURTOSIS, _LARGEST_KURTOSIS = 2.2, 5.0
 _MEAN_DEVIATION = (0.73, 0.85)  # in standard deviations; a normal's is 0.80
 _RHAT_MARGIN = 0.004
-_FOLDED_MARGIN = 0.0055  # stand-ins for the folded draws are the rougher
+_FOLDED_MARGIN = 0.006  # stand-ins for the folded draws are the rougher
 _CORE = 0.6  # the root of a distance from the median, in standard deviations
 # Means of batches that are 2.5 times the longest allowed autocorrelation time see about 80% of it, give or take 11%.
 _BATCH_LENGTH = 2.5
-_ESS_MARGIN = 2.0
+_ESS_MARGIN = 2.4
 _FEWEST_BATCHES = 100
 _PARTS_A_HALF = 3
 
@@ -100,7 +100,9 @@ def _standardised(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     deviation = _sums(square) / size
     np.square(square, out=square)
     skewness, kurtosis = np.vecdot(square, z) / size, np.vecdot(square, square) / size
-    normal = (np.abs(skewness) < _LARGEST_SKEWNESS) & _within(kurtosis, _KURTOSIS)
+    normal = (np.abs(skewness) < _LARGEST_SKEWNESS) & (kurtosis < _LARGEST_KURTOSIS)
+    # Skewness with little kurtosis means a short tail. A chain that is caught in it is far out in ranks only.
+    normal &= kurtosis - 2 * skewness**2 > _LEAST_KURTOSIS
     return z, normal & _within(deviation, _MEAN_DEVIATION)
 
 

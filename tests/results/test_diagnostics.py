@@ -147,6 +147,17 @@ def test_the_screen_sees_a_chain_that_is_crowded_at_the_median_and_wide_elsewher
     assert doubtful(halves, 1.01, 400)[failing].all()
 
 
+def test_the_screen_sees_a_chain_that_is_caught_in_the_short_tail_of_a_skewed_scalar():
+    rng = np.random.default_rng(1)
+    block = autoregressive(rng, -0.5, (100, 4, 1000))
+    block[:, 0] = np.where(np.arange(1000) < rng.uniform(40, 100, (100, 1)), 3, block[:, 0])
+    halves = diagnostics.split_chains(special.expit(block + 1))
+    rhats, sizes = diagnostics.exact_figures(halves)
+    failing = (rhats > 1.01) | (sizes < 400)
+    assert failing.any() and not failing.all()
+    assert doubtful(halves, 1.01, 400)[failing].all()
+
+
 @pytest.mark.parametrize("shape", ["normal", "far from zero", "skewed", "heavy tails"])
 def test_the_screen_clears_most_healthy_scalars(shape):
     block = SHAPES[shape](autoregressive(np.random.default_rng(1), 0.2, (30, 4, 1000)))
