@@ -11,6 +11,7 @@ _LEAST_KURTOSIS, _LARGEST_KURTOSIS = 2.2, 5.0
 _MEAN_DEVIATION = (0.73, 0.85)  # in standard deviations; a normal's is 0.80
 _RHAT_MARGIN = 0.004
 _FOLDED_MARGIN = 0.006  # stand-ins for the folded draws are the rougher
+_TIED_MARGIN = 0.0075  # and rougher still where a discrete scalar has many draws at its median
 _CORE = 0.6  # the root of a distance from the median, in standard deviations
 # Means of batches that are 2.5 times the longest allowed autocorrelation time see about 80% of it, give or take 11%.
 _BATCH_LENGTH = 2.5
@@ -31,7 +32,9 @@ def plainly_healthy(halves: np.ndarray, max_rhat: float, min_ess: float) -> np.n
         (z, *spreads), normal = nearly_scores(halves)
         means = _sums(z[:, :, : batches * batch].reshape(scalars, count, batches, batch)) / batch
         time = batch * _longest_time(means)
-        rhat = np.maximum(_rhat(z) + _RHAT_MARGIN, np.maximum(*map(_rhat, spreads)) + _FOLDED_MARGIN)
+        tied = np.array([np.count_nonzero(row) for row in spreads[0] == 0]) > size / 50
+        margin = np.where(tied, _TIED_MARGIN, _FOLDED_MARGIN)
+        rhat = np.maximum(_rhat(z) + _RHAT_MARGIN, np.maximum(*map(_rhat, spreads)) + margin)
         return normal & (rhat < max_rhat) & (time * min_ess * _ESS_MARGIN < size)
 
 

@@ -98,6 +98,15 @@ SHAPES = {
 }
 
 
+def assert_no_failure_passes(block):
+    """Of scalars that lie on both sides of the limits."""
+    halves = diagnostics.split_chains(block)
+    rhats, sizes = diagnostics.exact_figures(halves)
+    failing = (rhats > 1.01) | (sizes < 400)
+    assert failing.any() and not failing.all()
+    assert doubtful(halves, 1.01, 400)[failing].all()
+
+
 @pytest.mark.parametrize(("chains", "draws"), [(4, 1000), (64, 200)])
 @pytest.mark.parametrize("shape", SHAPES)
 def test_the_screen_lets_no_borderline_failure_through(shape, chains, draws):
@@ -109,11 +118,7 @@ def test_the_screen_lets_no_borderline_failure_through(shape, chains, draws):
     for row, length in enumerate(np.linspace(0, draws, 10, dtype=int)):
         stuck[row, : chains // 4, :length] = 0.3
     block = np.concatenate([noise[0] + 0.6 * severity * odd, noise[1] * (1 + severity * odd), slow, stuck])
-    halves = diagnostics.split_chains(SHAPES[shape](block))
-    rhats, sizes = diagnostics.exact_figures(halves)
-    failing = (rhats > 1.01) | (sizes < 400)
-    assert failing.any() and not failing.all()
-    assert doubtful(halves, 1.01, 400)[failing].all()
+    assert_no_failure_passes(SHAPES[shape](block))
 
 
 def test_the_screen_sees_a_faint_slow_drift_under_quick_noise():
@@ -129,10 +134,7 @@ def test_the_screen_sees_a_faint_slow_drift_under_quick_noise():
 def test_the_screen_sees_a_chain_that_is_stuck_at_the_median():
     block = np.random.default_rng(1).normal(size=(1000, 4, 400))
     block[:, 0, :40] = np.median(block, axis=(1, 2))[:, None]
-    halves = diagnostics.split_chains(block)
-    failing = diagnostics.exact_figures(halves)[0] > 1.01
-    assert failing.any() and not failing.all()
-    assert doubtful(halves, 1.01, 400)[failing].all()
+    assert_no_failure_passes(block)
 
 
 @pytest.mark.parametrize("shape", [lambda x: x, lambda x: -np.exp(0.3 * x)], ids=["normal", "skewed"])
@@ -141,21 +143,21 @@ def test_the_screen_sees_a_chain_that_is_crowded_at_the_median_and_wide_elsewher
     block = rng.normal(size=(400, 4, 400))
     crowded = rng.random((400, 400)) < rng.uniform(0.1, 0.4, (400, 1))
     block[:, 0] *= np.where(crowded, 0.01, rng.uniform(1, 1.6, (400, 1)))
-    halves = diagnostics.split_chains(shape(block))
-    failing = diagnostics.exact_figures(halves)[0] > 1.01
-    assert failing.any() and not failing.all()
-    assert doubtful(halves, 1.01, 400)[failing].all()
+    assert_no_failure_passes(shape(block))
+
+
+def test_the_screen_sees_a_discrete_chain_that_is_too_often_at_the_median_and_wide_elsewhere():
+    rng = np.random.default_rng(1)
+    block = rng.normal(size=(100, 4, 1000))
+    block[:, 0] *= np.where(rng.random((100, 1000)) < 0.25, 0, rng.uniform(1.4, 2, (100, 1)))
+    assert_no_failure_passes(block.round())
 
 
 def test_the_screen_sees_a_chain_that_is_caught_in_the_short_tail_of_a_skewed_scalar():
     rng = np.random.default_rng(1)
     block = autoregressive(rng, -0.5, (100, 4, 1000))
     block[:, 0] = np.where(np.arange(1000) < rng.uniform(40, 100, (100, 1)), 3, block[:, 0])
-    halves = diagnostics.split_chains(special.expit(block + 1))
-    rhats, sizes = diagnostics.exact_figures(halves)
-    failing = (rhats > 1.01) | (sizes < 400)
-    assert failing.any() and not failing.all()
-    assert doubtful(halves, 1.01, 400)[failing].all()
+    assert_no_failure_passes(special.expit(block + 1))
 
 
 @pytest.mark.parametrize("shape", ["normal", "far from zero", "skewed", "heavy tails"])
