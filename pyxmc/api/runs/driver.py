@@ -195,6 +195,8 @@ class Driver:
         draws = posterior.draws(samples, options.seed)
         superchains = self._target.starts.superchains
         if checked:
+            if self._backend_name == "vulkan":
+                posterior.check_against_numpy(samples)
             posterior.check(draws, samples, superchains, self._shares.threads, self._host)
         attrs: dict[str, str | int] = {
             "backend": self._backend_name,

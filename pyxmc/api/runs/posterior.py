@@ -11,6 +11,7 @@ import numpy as np
 from pyxmc import graph
 from pyxmc.api.assembling import assemble_fit
 from pyxmc.api.runs.adaptation import ATTR, encode_adaptation
+from pyxmc.api.runs.cross_check import disagreement
 from pyxmc.api.runs.relaying import repeat_warnings
 from pyxmc.backends import Backend
 from pyxmc.errors import ConvergenceWarning, SamplingError
@@ -81,6 +82,10 @@ class Posterior:
             messages = [message] if message else []
         repeat_warnings([(ConvergenceWarning, message) for message in messages])
         warn_of_problems(draws, samples.statistics, labels, superchains, threads)
+
+    def check_against_numpy(self, samples: Samples) -> None:
+        if self.joint.dim and (message := disagreement(self.joint, self.centring, samples)):
+            repeat_warnings([(ConvergenceWarning, message)])
 
     def fit(
         self, draws: Mapping[str, np.ndarray], samples: Samples, attrs: Mapping[str, str | int]
