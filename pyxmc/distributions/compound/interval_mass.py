@@ -21,6 +21,7 @@ _NODES = (0.5 - 0.15**0.5, 0.5, 0.5 + 0.15**0.5)
 _WEIGHTS = (5 / 18, 4 / 9, 5 / 18)
 _NARROW = 1e-2  # as a share of the tail that holds the interval
 _TAIL_ERROR = 1e-13  # a generous relative error for a log CDF
+_USUAL_TAIL_ERROR = 1e-15
 
 
 def log_mass(distribution: Distribution, above: Tensor | None, up_to: Tensor | None) -> Value:
@@ -48,9 +49,10 @@ def mass_between(distribution: Distribution, above: Tensor, up_to: Tensor) -> Va
         return math.where(up_to - above <= 3, _log_sum_of_three(distribution, above, up_to), difference)
     # In a narrow interval the two tails cancel. Quadrature is exact there if the density is smooth, and it is
     # trusted only where it agrees with the difference as far as the difference can tell.
-    integral = _log_quadrature(distribution, above, up_to)
+    integral, error = _log_quadrature(distribution, above, up_to)
     agrees = abs(math.exp(integral - outer) + math.expm1(gap)) <= _TAIL_ERROR * (1 - outer)
-    return math.where(agrees & (gap > -_NARROW), integral, difference)
+    is_closer = error * -gap < _USUAL_TAIL_ERROR
+    return math.where(agrees & is_closer & (gap > -_NARROW), integral, difference)
 
 
 @mass_between.register
@@ -91,9 +93,10 @@ def _log_sum_of_three(distribution: Distribution, above: Tensor, up_to: Tensor) 
     return functools.reduce(math.logaddexp, terms)
 
 
-def _log_quadrature(distribution: Distribution, above: Tensor, up_to: Tensor) -> Value:
+def _log_quadrature(distribution: Distribution, above: Tensor, up_to: Tensor) -> tuple[Value, Value]:
+    """The log integral, and roughly its relative error: the cube of the midpoint rule's."""
     width = up_to - above
     heights = [distribution.logp(above + node * width) for node in _NODES]
     shift = math.stop_gradient(heights[1])
     mean = sum(weight * math.exp(height - shift) for weight, height in zip(_WEIGHTS, heights, strict=True))
-    return math.log(mean * width) + shift
+    return math.log(mean * width) + shift, abs(mean - 1) ** 3
