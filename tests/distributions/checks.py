@@ -96,6 +96,10 @@ def faults(row, point, outputs, more=lambda method, position: 0):
             with np.errstate(invalid="ignore", over="ignore"):
                 allowed = allowed + more(method, position)
                 good = np.all((got == wanted) | (np.isfinite(wanted) & (abs(got - wanted) <= allowed)))
+            # The manual lets a mass with no digit left be zero, and the logarithm of that has no slope.
+            good = good or (
+                np.all(allowed == np.inf) and position is not None and outputs[method, None] == -np.inf
+            )
         if not good:
             what = method if position is None else f"d {method} / d {row.arguments[position]}"
             yield f"{what} at {where}: {np.asarray(got).tolist()!r}, not {wanted}"

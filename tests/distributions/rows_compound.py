@@ -223,6 +223,9 @@ TRUNCATIONS = [
             ((1, 300, 320), [300, 310]),
             ((2000, 0, 5), [0, 4]),
             ((40, 39, 40), [39]),
+            ((4.4e5, 0, 42), [0, 40, 41]),
+            ((1e20, 40, 42), [40, 41]),
+            ((1e40, 1, 7), [1, 6]),
         ],
         edges=[
             ((1, 1, INF), 1, -0.5413248546129181),
@@ -233,7 +236,7 @@ TRUNCATIONS = [
         ],
         invalid=[(3, 1.2, 1.8)],
         slack=1e-12,  # at 300 the mass and its normaliser are both near -1,400, and each is rounded
-        draws=[(3, 1, 7), (50, 300, INF), (2000, -5, 1500)],
+        draws=[(3, 1, 7), (1e18, 1, 7), (50, 300, INF), (2000, -5, 1500)],
         fixed="x lower upper",
         build=lambda mu, lower, upper: px.Truncated.dist(px.Poisson.dist(mu), lower, upper),
     ),

@@ -14,14 +14,18 @@ from pyxmc.distributions.base import Distribution, WithTails
 from pyxmc.distributions.compound.interval_mass import log_mass, mass_between
 from pyxmc.distributions.compound.normal_tail import NormalTail
 from pyxmc.distributions.compound.observations import Observable
+from pyxmc.distributions.compound.poisson_tail import PoissonTail
 from pyxmc.distributions.compound.supports import clipped, just_below
 from pyxmc.distributions.compound.truncated_draws import draw_truncated
 from pyxmc.distributions.compound.wrapper import Wrapper, marks_censoring, require_scalar
 from pyxmc.distributions.continuous.normal import Normal
+from pyxmc.distributions.discrete.counts import Poisson
 from pyxmc.distributions.formulas.constants import usually
 from pyxmc.errors import ModelError
 from pyxmc.graph import Shape
 from pyxmc.math.tensor import Tensor, Value, as_tensor
+
+type FarTail = NormalTail | PoissonTail
 
 
 class Truncated(Wrapper, WithTails):
@@ -88,17 +92,21 @@ class Truncated(Wrapper, WithTails):
         above = None if support.lower is whole.lower else just_below(self.base, Tensor(support.lower))
         return above, None if support.upper is whole.upper else Tensor(support.upper)
 
-    def log_kept(self) -> Tensor:
-        """The log probability of the interval."""
-        return as_tensor(log_mass(self.base, *self._ends()))
+    def _far_tail(self) -> FarTail | None:
+        """The formulas that do not cancel if the interval lies far out, for a family that has them."""
+        above, up_to = self._ends()
+        if type(self.base) is Normal and not (above is None and up_to is None):
+            return NormalTail.between(self.base, above, up_to)
+        if type(self.base) is Poisson and up_to is not None:
+            return PoissonTail(self.base, up_to)
+        return None
 
-    def _relative(self, logarithm: Value, in_tail: Callable[[NormalTail], Value]) -> Value:
-        kept, (above, up_to) = self.log_kept(), self._ends()
+    def _relative(self, logarithm: Value, in_tail: Callable[[FarTail], Value]) -> Value:
+        kept = as_tensor(log_mass(self.base, *self._ends()))
         share = logarithm - math.where(kept > -np.inf, kept, np.inf)
-        if type(self.base) is not Normal or (above is None and up_to is None):
+        if (tail := self._far_tail()) is None:
             return share
-        tail = NormalTail.between(self.base, above, up_to)
-        return usually(~tail.is_far, share, in_tail(tail) - tail.log_mass(above, up_to))
+        return usually(~tail.is_far, share, in_tail(tail) - tail.log_mass(*self._ends()))
 
     def _logp(self, x: Tensor) -> Value:
         return self._relative(self.base.logp(x), lambda tail: tail.logp(x))

@@ -15,7 +15,7 @@ from pyxmc.distributions.continuous.normal import Normal
 from pyxmc.distributions.formulas import variates
 from pyxmc.errors import ModelError
 from pyxmc.graph import Node, Shape
-from pyxmc.math.tensor import Tensor
+from pyxmc.math.tensor import Tensor, to_node
 
 if TYPE_CHECKING:
     from pyxmc.distributions.compound.truncated import Truncated
@@ -53,8 +53,8 @@ def draw_truncated(rng: np.random.Generator, truncated: Truncated, size: Shape) 
 
 
 def _invert(rng: np.random.Generator, part: Truncated, above: np.ndarray, up_to: np.ndarray) -> np.ndarray:
-    (log_mass,) = graph.evaluate([part.log_kept().node])
-    for empty in np.flatnonzero(~(np.broadcast_to(log_mass, above.shape) > -np.inf)):
+    (log_share,) = graph.evaluate([to_node(part._share(*part._ends()))])
+    for empty in np.flatnonzero(~(np.broadcast_to(log_share, above.shape) > -np.inf)):
         raise ModelError(
             f"{type(part.base).__name__} has no mass in ({above[empty]:g}, {up_to[empty]:g}], "
             "so its truncation cannot be drawn from."
