@@ -118,6 +118,15 @@ def test_a_custom_rule_holds_under_every_transformation(backend):
     assert px.grad(lambda y: doubled_slope(3.0, y=y))(1.0) == 9
 
 
+@pytest.mark.parametrize(
+    "tangent", [lambda x, dx: np.where(x > 0, 2 * dx, 0 * x), lambda x, dx: 2 * (x + dx) - 2 * x]
+)
+def test_a_custom_rule_may_have_terms_that_vanish_or_cancel(tangent):
+    doubled = px.custom_jvp(lambda x: 2 * x)
+    doubled.defjvp(lambda x, dx: (2 * x[0], tangent(x[0], dx[0])))
+    assert px.grad(doubled)(1.5) == 2
+
+
 def test_a_custom_rule_gets_its_fixed_arguments_first():
     apply = px.custom_jvp(lambda x, function: function(x), nondiff_argnums=(1,))
     apply.defjvp(lambda function, x, dx: (function(*x), 5 * dx[0]))
@@ -131,6 +140,8 @@ def test_a_custom_rule_gets_its_fixed_arguments_first():
         (lambda x, dx: dx[0], "output_tangent"),
         (lambda x, dx: (x[0], 3 * x[0] ** 2), "does not depend on the tangents"),
         (lambda x, dx: (x[0], dx[0] ** 2), "linear"),
+        (lambda x, dx: (x[0], dx[0] + 3 * x[0] ** 2), "not linear.*can give 0.411"),
+        (lambda x, dx: (x[0], np.where(x[0] < 5, dx[0], 1.0)), "not linear.*can give 1"),
         (lambda x, dx: (x[0], dx[0] * V), "shapes"),
     ],
 )

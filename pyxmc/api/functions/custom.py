@@ -8,13 +8,14 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from pyxmc import graph
+from pyxmc.api.functions.linearity import require_linear
 from pyxmc.api.functions.tracing import name_of
 from pyxmc.autodiff import Tangent
 from pyxmc.errors import ModelError
 from pyxmc.graph import Node
 from pyxmc.math.axes import whole_numbers
 from pyxmc.math.containers import Structure, flatten, flatten_to_nodes, from_nodes, nodes_like
-from pyxmc.math.tensor import Tensor, Value, is_symbolic, to_node, value_of
+from pyxmc.math.tensor import Tensor, Value, is_symbolic, to_node
 
 
 class custom_jvp:
@@ -76,7 +77,7 @@ class custom_jvp:
             directions = [graph.placeholder(x.shape) for x in primals]
             nests = (structure.fill(map(Tensor, given)) for given in (primals, directions))
             values, changes = self._ask_rule([*fixed.values(), *nests], output_structure, outputs)
-            self._require_dependence(changes, directions)
+            require_linear(self._name, changes, directions)
             pairs = zip(directions, tangents, strict=True)
             actual = {direction: graph.zeros_like(direction) if dx is None else dx for direction, dx in pairs}
             return values, graph.substitute(changes, actual)
@@ -100,16 +101,6 @@ class custom_jvp:
             nodes_like(nest, structure, like, f"The {part} from the JVP rule of {self._name!r}")
             for nest, part in zip(returned, ("output", "tangent"), strict=True)
         ]
-
-    def _require_dependence(self, changes: Sequence[Node], directions: Sequence[Node]) -> None:
-        """A rule that returns the bare slope would otherwise give a gradient of zero."""
-        for change in changes:
-            is_zero = change.constant and not value_of(change).any()
-            if not is_zero and set(directions).isdisjoint(graph.placeholders([change])):
-                raise ModelError(
-                    f"The JVP rule of {self._name!r} returned a tangent that does not depend on the tangents "
-                    "that it was given. Multiply the derivative by them."
-                )
 
 
 def custom_call(
