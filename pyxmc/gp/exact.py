@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -92,9 +94,16 @@ def conditional(
     return from_node(moments[0].node, [x, y, x_new]), from_node(moments[1].node, [x, y, x_new])
 
 
+def _has_own_rows(function: Callable[[Value], Value], x: Value) -> bool:
+    """Whether it suits only as many points as `x` has. Some functions, as with `squeeze`, need at least two."""
+    for count in range(1, min(len(x), 3)):
+        with suppress(ModelError, IndexError, TypeError, ValueError):
+            return as_tensor(function(x[:count])).size > count
+    return len(x) > 2
+
+
 def _require_reusable(name: str, value: Value, x: Value) -> None:
-    # A function that gives several values for one point has rows of its own, which suit one set of inputs.
-    if as_tensor(value(x[:1])).size > 1 if callable(value) else as_tensor(value).ndim:
+    if _has_own_rows(value, x) if callable(value) else as_tensor(value).ndim:
         raise ModelError(
             f"The {name} of a Gaussian process is needed at both the old inputs and the new ones, so it must "
             "be a scalar or a function of the inputs alone, not an array."

@@ -90,6 +90,16 @@ def test_a_mean_with_rows_of_its_own_is_refused_at_as_many_new_inputs(refit):
         log_density(lambda: gp.Marginal("y", KERNEL, X + 1, 0.3, observed=Y, mean=lambda x: x - Y))
     with pytest.raises(px.ModelError, match="function of the inputs alone"):
         gp.conditional(KERNEL, X, Y, X + 1, mean=lambda x: Y)
+    with pytest.raises(px.ModelError, match="function of the inputs alone"):
+        gp.conditional(KERNEL, X, Y, X + 1, mean=lambda x: np.column_stack([x, Y]).sum(axis=1))
+
+
+def test_a_mean_need_not_work_for_a_single_point():
+    squeezed, plain = (
+        gp.conditional(KERNEL, X[:, None], Y, X[:3, None] + 1, mean=mean)[0]
+        for mean in (lambda x: np.squeeze(x)[:], lambda x: x[:, 0])
+    )
+    assert squeezed == pytest.approx(plain)
 
 
 @pytest.mark.parametrize(
