@@ -60,7 +60,7 @@ def _read(item: Any) -> Any:
             )
         return node
     array = graph.as_array(watched(item))
-    return list(item) if (array < 0).any() and _looks_handwritten(item) else array
+    return list(item) if (array < 0).any() and _looks_handwritten(item, array) else array
 
 
 def _is_read_from_booleans(node: Node) -> bool:
@@ -71,12 +71,15 @@ def _is_read_from_booleans(node: Node) -> bool:
     return viewed(source).op is graph.ops.to_float and not at.constant
 
 
-def _looks_handwritten(item: Any) -> bool:
-    """Whether it lists Python integers, none twice, as `[0, -1]` does. The codes of groups repeat."""
+def _looks_handwritten(item: Any, array: np.ndarray) -> bool:
+    """Whether it is a list, as `[0, -1]` is, unless it could be the codes of groups with some missing."""
     if not isinstance(item, list | tuple | range):
         return False
     values = flatten(list(item))[0]
-    return all(type(value) is int for value in values) and len(set(values)) == len(values)
+    if not all(type(value) is int or np.all(np.asarray(value) >= 0) for value in values):
+        return False
+    could_be_codes = array.ndim == 1 and array.min() == -1 and len(np.unique(array[array >= 0])) > 1
+    return not (could_be_codes and len(np.unique(array)) < len(array))
 
 
 def _is_mask(item: Any) -> bool:

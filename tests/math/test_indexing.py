@@ -96,6 +96,13 @@ def test_booleans_at_a_bad_symbolic_index_are_nan_and_so_is_a_choice_by_them(bac
     assert np.isnan(compiled(2)).all()
 
 
+@pytest.mark.parametrize(
+    "key", [([0, 0, -1, -1], [0, -1, 0, -1]), [[0, -1], [-1, 1]], [-2, -1, 0, 1, 0], [np.int64(0), -1]]
+)
+def test_a_list_that_cannot_be_codes_counts_from_the_end(key):
+    assert_array_equal(px.jit(lambda x: x[key], "numpy")(VALUES), VALUES[key])
+
+
 def test_a_missing_condition_chooses_neither_branch():
     assert_array_equal(px.math.where(pd.Series([True, None, False], dtype="boolean"), 1, 2), [1, np.nan, 2])
 
