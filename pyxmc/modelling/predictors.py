@@ -19,7 +19,7 @@ from pyxmc.graph import Node, ops
 from pyxmc.graph.contraction import CONTRACT
 from pyxmc.graph.leaves import DATA
 from pyxmc.graph.structure import VIEWS
-from pyxmc.modelling.blame import blame
+from pyxmc.modelling.blame import blame, warn
 from pyxmc.modelling.evaluation import evaluate_at
 from pyxmc.modelling.factors import Factors
 from pyxmc.modelling.indices import bad_index, unchecked_reads
@@ -56,7 +56,7 @@ def check_predictors(layout: Layout, start: Start, named: Mapping[str, Any]) -> 
                 continue
             if np.isnan(evaluate_at([term.node], values)[0]).any():
                 _check_whole_term(term.node, values, named)
-            _check_signs(term.node, either_side, named)
+            _warn_of_signs(source.name, term.node, either_side, named)
 
 
 def _unknowns_at(layout: Layout, start: Start, position: np.ndarray) -> dict[Node, np.ndarray]:
@@ -66,8 +66,13 @@ def _unknowns_at(layout: Layout, start: Start, position: np.ndarray) -> dict[Nod
     return values
 
 
-def _check_signs(term: Node, points: list[dict[Node, np.ndarray]], named: Mapping[str, Any]) -> None:
-    """Under a link, `b * (x - m)` with an infinite x is harmless for one sign of b, and rules the other out."""
+def _warn_of_signs(
+    name: str, term: Node, points: list[dict[Node, np.ndarray]], named: Mapping[str, Any]
+) -> None:
+    """Under a link, `b * (x - m)` with an infinite x is harmless for one sign of b, and rules the other out.
+
+    That is right for the log of a control group's dose, and wrong for a slip in the data.
+    """
     order = graph.topological_order([term])
     if not (suspects := [node for node in _suspects(order) if np.isinf(_array(node)).any()]):
         return
@@ -79,7 +84,11 @@ def _check_signs(term: Node, points: list[dict[Node, np.ndarray]], named: Mappin
     for point, suspect in itertools.product(points, suspects):
         actual, mended = (evaluate_at([term], point | change)[0] for change in ({}, _mended([suspect])))
         if np.isfinite(mended).all() and not np.isfinite(actual).all():
-            raise DataError(_message(_array(suspect), named))
+            warn(
+                f"{name!r}: {_finding(_array(suspect), named)}, which rules out one sign of a coefficient. If that "
+                "is meant, give the coefficient a prior of one sign. Otherwise drop such rows, or fill them in."
+            )
+            return
 
 
 def _check_whole_term(term: Node, values: Mapping[Node, np.ndarray], named: Mapping[str, Any]) -> None:
@@ -178,6 +187,10 @@ def _differ(first: list[np.ndarray], second: list[np.ndarray]) -> bool:
 
 
 def _message(array: np.ndarray, named: Mapping[str, Any]) -> str:
+    return f"{_finding(array, named)}. Drop such rows, fill them in, or model it."
+
+
+def _finding(array: np.ndarray, named: Mapping[str, Any]) -> str:
     finite = np.isfinite(array)
     index = first_failure(finite)
     name = next(
@@ -187,7 +200,7 @@ def _message(array: np.ndarray, named: Mapping[str, Any]) -> str:
     others = (
         f", and {more} more of its values are not finite" if (more := np.count_nonzero(~finite) - 1) else ""
     )
-    return f"{name} is {shown(array[index])}{where}{others}. Drop such rows, fill them in, or model it."
+    return f"{name} is {shown(array[index])}{where}{others}"
 
 
 def _is(value: Any, array: np.ndarray) -> bool:

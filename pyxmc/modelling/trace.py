@@ -22,7 +22,7 @@ from pyxmc.math.tensor import Tensor, Value, to_node
 from pyxmc.modelling.blame import blame, users_line, warn
 from pyxmc.modelling.dimensions import Dimensions, DimNames, as_dim_names
 from pyxmc.modelling.observations import as_observations, check_support, density_of_observed
-from pyxmc.modelling.pairing import require_no_stray_pairs
+from pyxmc.modelling.pairing import warn_of_stray_pairs
 from pyxmc.modelling.row_indexes import RowIndexes
 from pyxmc.modelling.variables import Constant, Quantity, Variable
 
@@ -127,7 +127,7 @@ class Trace:
                 raise ModelError(
                     "A Potential is a log density, not a condition. Use where(condition, 0, -inf)."
                 )
-            require_no_stray_pairs(node, self._free_of_pairs)
+        warn_of_stray_pairs(name, node, self._free_of_pairs)
         self.potentials[name] = self._quantity(name, Tensor(node), None, False)
         return Tensor(node)
 

@@ -44,9 +44,6 @@ BAD_MODELS = {
     r"'x'.*Give shape=": lambda b: px.Flat("x", constraint=px.constraints.ordered),
     r"'x'.*bound has shape \(3,\)": lambda b: px.Flat("x", constraint=px.constraints.less_than(ONES)),
     r"'x'.*point masses": lambda b: px.Censored("x", px.Normal.dist(), upper=1),
-    r"'p'.*\(3, 1\) against \(3,\)": lambda b: px.Potential("p", px.Normal.dist(b * COLUMN).logp(ONES)),
-    r"'p'.*\(3, 3\) pairs": lambda b: px.Potential("p", -0.5 * ((COLUMN - b * ONES) ** 2).sum() / b),
-    r"'p'.*x\[None, :\]": lambda b: px.Potential("p", px.Poisson.dist(log_mu=b + COLUMN).logp(ONES).mean()),
     r"`if`": lambda b: 1 if b > 0 else 0,
 }
 
@@ -67,8 +64,6 @@ BAD_DATA = {
         "y", px.math.expit(b * px.data("x", WITH_INFINITY)), observed=ONES
     ),
     r"'y'.*is inf in row 2\.": lambda b: px.Normal("y", b + WITH_INFINITY, observed=ONES),
-    r"'y'.*inf in row 2\. Drop": lambda b: px.Bernoulli("y", logit_p=b * (WITH_INFINITY - b), observed=ONES),
-    r"'y': A predictor is inf": lambda b: px.Bernoulli("y", logit_p=WITH_INFINITY / b, observed=ONES),
     r"'y'.*inf in row 2\. D": lambda b: px.Poisson("y", log_mu=b - WITH_INFINITY, observed=ONES),
     r"'c'.*columns that multiply it": lambda b: px.Potential(
         "p", TABLE[["v", "u"]] @ px.Normal("c", dims="g")
@@ -174,6 +169,9 @@ def test_infinity_may_rule_out_values_of_a_discrete_variable(density_at):
         lambda x, y: px.LogNormal.dist(x[:, None], np.exp(y)[:, None]).logp(np.exp(x)),
         lambda x, y: px.math.logsumexp(px.Normal.dist(x).logp(y[:, None]), axis=1),
         lambda x, y: x[:, None] * y[:2],
+        lambda x, y: -((2 * x[:, None] - y) ** 2),
+        lambda x, y: px.math.outer(x, y),
+        lambda x, y: px.math.diag(x),
         lambda x, y: px.Bernoulli.dist(logit_p=x[:, None] + y).logp(np.eye(3)),
     ],
 )
@@ -182,6 +180,29 @@ def test_a_potential_may_sum_over_pairs_on_purpose(terms, density_at):
     with px.Model() as model:
         px.Potential("p", terms(px.Flat("x", shape=3), px.Flat("y", shape=3)))
     assert density_at(model, x=x, y=y) == pytest.approx(terms(x, y).sum())
+
+
+@pytest.mark.parametrize(
+    "terms",
+    [
+        lambda b: px.Normal.dist(b * COLUMN).logp(ONES),
+        lambda b: -0.5 * ((COLUMN - b * ONES) ** 2).sum() / b,
+        lambda b: px.Poisson.dist(log_mu=b + COLUMN).logp(ONES).mean(),
+        lambda b: px.Normal.dist(np.eye(3) @ (b * COLUMN)).logp(ONES),
+        lambda b: px.Normal.dist(COLUMN @ b.reshape(1, 1)).logp(ONES),
+    ],
+)
+def test_a_potential_that_seems_to_sum_over_pairs_by_a_slip_warns(terms):
+    with px.Model(), pytest.warns(px.PyxmcWarning, match=r"'p'.*\(3, 1\) against \(3,\).*x\[None, :\]"):
+        px.Potential("p", terms(px.Normal("b")))
+
+
+@pytest.mark.parametrize("logit", [lambda b: b * (WITH_INFINITY - b), lambda b: WITH_INFINITY / b])
+def test_infinity_that_rules_out_one_sign_of_a_coefficient_warns(logit, density_at):
+    with px.Model() as model:
+        px.Bernoulli("y", logit_p=logit(px.Normal("b")), observed=ONES)
+    with pytest.warns(px.PyxmcWarning, match=r"'y'.*inf in row 2.*one sign"):
+        assert np.isfinite(density_at(model, b=0.3))
 
 
 def test_empty_observations_warn():
