@@ -9,6 +9,7 @@ from typing import Any
 from pyxmc import graph
 from pyxmc.errors import ModelError
 from pyxmc.graph import Node
+from pyxmc.graph.scans import Step
 from pyxmc.math.containers import Structure, flatten, flatten_to_nodes, from_nodes, nodes_like
 from pyxmc.math.shapes import ndim
 from pyxmc.math.tensor import Tensor, is_symbolic, to_node
@@ -30,7 +31,8 @@ def scan(
     Parameters
     ----------
     f
-        It is called once, on symbolic values. It must return a carry of the shapes that it was given.
+        It is called once, on symbolic values. It must return a carry of the shapes that it was given. If it
+        turns a boolean carry into numbers, it is called again with that carry as numbers.
     init, xs
         Arrays, or tuples, lists and dicts of them. `xs` may be None.
     length
@@ -62,8 +64,10 @@ def scan(
             raise ModelError(f"scan's function must return a pair (carry, y), not {flatten(returned)[1]}.")
         stepped = nodes_like(returned[0], carry_structure, carry, "The carry that scan's function returns")
         ys, y_structure = flatten_to_nodes(returned[1])
-        pairs = zip(carry, stepped, strict=True)
-        return [graph.cast(new, graph.FLOAT) if old.dtype is graph.FLOAT else new for old, new in pairs], ys
+        pairs = list(zip(carry, stepped, strict=True))
+        if any(old.dtype is graph.BOOL and new.dtype is graph.FLOAT for old, new in pairs):
+            raise _BecameNumbers([new.dtype is graph.FLOAT for new in stepped])
+        return [graph.cast(new, old.dtype) for old, new in pairs], ys
 
     initial = [to_node(leaf) for leaf in carry_leaves]
     if _depth.get() >= _DEEPEST:
@@ -72,11 +76,27 @@ def scan(
         )
     outer = _depth.set(_depth.get() + 1)
     try:
-        final, ys = graph.scan(step, initial, arrays, _number_of_steps(arrays, length), bool(reverse))
+        final, ys = _scan(step, initial, arrays, _number_of_steps(arrays, length), bool(reverse))
     finally:
         _depth.reset(outer)
     values = from_nodes([*final, *ys], [*carry_leaves, *x_leaves])
     return carry_structure.fill(values[: len(final)]), y_structure.fill(values[len(final) :])
+
+
+class _BecameNumbers(Exception):
+    """Its argument says which carries a step gave as numbers."""
+
+
+def _scan(
+    step: Step, initial: list[Node], arrays: list[Node], length: int, reverse: bool
+) -> tuple[Sequence[Node], Sequence[Node]]:
+    """Booleans become numbers when they are read or set at a symbolic index, and must then start as numbers."""
+    while True:
+        try:
+            return graph.scan(step, initial, arrays, length, reverse)
+        except _BecameNumbers as found:
+            pairs = zip(initial, found.args[0], strict=True)
+            initial = [graph.cast(node, graph.FLOAT) if is_number else node for node, is_number in pairs]
 
 
 def _number_of_steps(arrays: Sequence[Node], length: Any) -> int:

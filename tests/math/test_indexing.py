@@ -103,6 +103,16 @@ def test_a_list_that_cannot_be_codes_counts_from_the_end(key):
     assert_array_equal(px.jit(lambda x: x[key], "numpy")(VALUES), VALUES[key])
 
 
+def test_a_scan_may_set_a_boolean_carry_at_its_index():
+    def step(carry, i):
+        seen, is_new = carry
+        return (seen.at[i].set(True), ~seen[i]), is_new
+
+    (seen, _), was_new = px.scan(step, (np.zeros(3, bool), False), np.array([2, 2, 0, 0]))
+    assert_array_equal(seen, [1, 0, 1])
+    assert_array_equal(was_new, np.array([False, True, False, True]), strict=True)
+
+
 def test_a_missing_condition_chooses_neither_branch():
     assert_array_equal(px.math.where(pd.Series([True, None, False], dtype="boolean"), 1, 2), [1, np.nan, 2])
 
