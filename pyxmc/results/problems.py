@@ -33,6 +33,7 @@ def warn_of_problems(
     labels: Labels | None = None,
     superchains: int | None = None,
     threads: int = 1,
+    remark_on_rhat: str = "",
 ) -> None:
     """Give one `ConvergenceWarning` for each kind of problem, at the first line outside pyxmc.
 
@@ -53,6 +54,8 @@ def warn_of_problems(
         is used, and both R-hats have limits that allow for short chains.
     threads
         For the check of such chains.
+    remark_on_rhat
+        More advice, if R-hat is high or cannot be found.
 
     Examples
     --------
@@ -65,7 +68,8 @@ def warn_of_problems(
         figures = survey(scalars, superchains, threads)
         findings += [*broken_draws(scalars, figures), *mixing_problems(scalars, figures)]
     for finding in findings:
-        message = f"{finding.message} {finding.advice} px.diagnose(fit) looks for the cause."
+        remark = f" {remark_on_rhat}" if remark_on_rhat and finding.kind in ("rhat", "too_few_draws") else ""
+        message = f"{finding.message} {finding.advice}{remark} px.diagnose(fit) looks for the cause."
         warnings.warn(message, ConvergenceWarning, skip_file_prefixes=(PACKAGE_FOLDER,))
 
 

@@ -77,7 +77,7 @@ def test_chains_are_grouped_only_if_they_are_many_and_were_not_given_different_s
 def test_chains_that_all_start_at_one_far_point_are_not_passed_for_agreeing():
     with px.Model() as model:
         px.Normal("x", 0, 1)
-    with pytest.warns(px.ConvergenceWarning, match="R-hat is above 1.01 for x"):
+    with pytest.warns(px.ConvergenceWarning, match="R-hat is above 1.01 for x.*leave out init"):
         fit = sample(model, 4, tune=0, sampler="hmc", n_steps=2, init={"x": 30.0})
     assert fit.posterior["x"].min() > 20
 

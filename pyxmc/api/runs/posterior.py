@@ -13,7 +13,9 @@ from pyxmc.api.assembling import assemble_fit
 from pyxmc.api.runs.adaptation import ATTR, encode_adaptation
 from pyxmc.api.runs.cross_check import disagreement
 from pyxmc.api.runs.relaying import repeat_warnings
+from pyxmc.api.runs.superchains import UNGROUPED
 from pyxmc.backends import Backend
+from pyxmc.backends.protocol import MANY_CHAINS
 from pyxmc.errors import ConvergenceWarning, SamplingError
 from pyxmc.inference.blas import one_blas_thread
 from pyxmc.inference.improper import impropriety
@@ -81,7 +83,8 @@ class Posterior:
             message = impropriety(joint, host, samples.last_points[0], self.centring, tuning.form)
             messages = [message] if message else []
         repeat_warnings([(ConvergenceWarning, message) for message in messages])
-        warn_of_problems(draws, samples.statistics, labels, superchains, threads)
+        remark = UNGROUPED if MANY_CHAINS <= superchains == len(samples.statistics["lp"]) else ""
+        warn_of_problems(draws, samples.statistics, labels, superchains, threads, remark)
 
     def check_against_numpy(self, samples: Samples) -> None:
         if self.joint.dim and (message := disagreement(self.joint, self.centring, samples)):

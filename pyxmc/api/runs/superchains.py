@@ -12,6 +12,10 @@ from pyxmc.inference.starting import Starts
 from pyxmc.results.nested import superchain_of_each
 
 _FEWEST_SUPERCHAINS = 16
+UNGROUPED = (
+    "Short chains need nested R-hat, which compares groups with different starts: leave out init and initval, or "
+    "use init='pathfinder'."
+)
 
 
 def wanted_starts(chains: int) -> int:
