@@ -31,10 +31,10 @@ def by_row(
     return _observed(density, seen), (dim,)
 
 
-def by_group(
-    trace: Trace, variable: Variable, density: Node, seen: np.ndarray, by: Any, coords: dict[str, np.ndarray]
-) -> tuple[Node, DimNames]:
-    """Summed within groups. Those with no observed row are left out."""
+def groups_of(
+    trace: Trace, variable: Variable, seen: np.ndarray, by: Any, coords: dict[str, np.ndarray]
+) -> tuple[np.ndarray, str]:
+    """The group of each observed row, and their dim. Groups with no observed row are left out."""
     if isinstance(by, str):
         indexed = [codes for dim, codes in trace.codes if dim == by and _suits(codes, seen)]
         if not indexed or any(not np.array_equal(codes, indexed[0]) for codes in indexed):
@@ -54,8 +54,11 @@ def by_group(
         )
     spread = np.broadcast_to(codes.reshape(codes.shape + (1,) * (seen.ndim - codes.ndim)), seen.shape)
     used, groups = np.unique(spread[seen], return_inverse=True)
-    dim = _claim(coords, dim, levels[used], variable.name)
-    return graph.scatter_add(_observed(density, seen), graph.data(groups), len(used)), (dim,)
+    return groups, _claim(coords, dim, levels[used], variable.name)
+
+
+def by_group(density: Node, seen: np.ndarray, groups: np.ndarray) -> Node:
+    return graph.scatter_add(_observed(density, seen), graph.data(groups), int(groups.max(initial=-1)) + 1)
 
 
 def _claim(coords: dict[str, np.ndarray], dim: str, labels: np.ndarray, owner: str) -> str:

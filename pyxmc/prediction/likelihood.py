@@ -17,6 +17,7 @@ from pyxmc.graph import Node, ops
 from pyxmc.math.tensor import Tensor, to_node
 from pyxmc.modelling.blame import blame
 from pyxmc.modelling.dependence import NONE, owners
+from pyxmc.modelling.dimensions import DimNames
 from pyxmc.modelling.evaluation import at_draws
 from pyxmc.modelling.factors import Factors, Term, factorise
 from pyxmc.modelling.faults import fault_at_draws
@@ -27,7 +28,7 @@ from pyxmc.modelling.observations import missing_events
 from pyxmc.modelling.predictors import check_inputs
 from pyxmc.modelling.trace import Trace
 from pyxmc.modelling.variables import Variable
-from pyxmc.prediction.entries import by_group, by_row
+from pyxmc.prediction.entries import by_group, by_row, groups_of
 from pyxmc.prediction.fitted import Fitted, places_among
 from pyxmc.prediction.forward import Names, has_fitted_rows
 from pyxmc.prediction.latents import Latents
@@ -59,12 +60,9 @@ def plan_likelihood(
     for name in names:
         variable = trace.variables[name]
         with blame(name, variable.line):
-            density, seen = _pointwise(variable, factors, _to_sum_out(trace, fitted, variable, marginals))
-            groups = by.get(name) if isinstance(by, Mapping) else by
-            if groups is None:
-                entries, dims = by_row(trace, variable, density, seen, coords)
-            else:
-                entries, dims = by_group(trace, variable, density, seen, groups, coords)
+            own_by = by.get(name) if isinstance(by, Mapping) else by
+            to_sum_out = _to_sum_out(trace, fitted, variable, marginals)
+            entries, dims = _entries(trace, variable, factors, to_sum_out, own_by, coords)
         inputs = {node: factors.resolve(node) for node in variable.distribution.symbolic_arguments()}
         checked = graph.placeholder_like(entries)
         check = partial(_checked, variable, entries, inputs, factors.terms[name].node, named)
@@ -92,18 +90,30 @@ def _to_sum_out(trace: Trace, fitted: Fitted, outcome: Variable, marginals: list
     return [marginal for marginal in marginals if not all(map(is_learned, marginal.unknowns))]
 
 
-def _pointwise(variable: Variable, factors: Factors, marginals: list[Marginal]) -> tuple[Node, np.ndarray]:
-    """The log density of what is observed of each event, and whether any of it is."""
+def _entries(
+    trace: Trace,
+    variable: Variable,
+    factors: Factors,
+    marginals: list[Marginal],
+    by: Any,
+    coords: dict[str, np.ndarray],
+) -> tuple[Node, DimNames]:
+    """The log density of what is observed of each event, or of each group of them."""
     observed, term = variable.observed, factors.terms[variable.name]
     assert observed is not None
     rank, gaps = variable.distribution.event_rank, np.isnan(observed)
     seen = np.asarray(~gaps.all(axis=tuple(range(gaps.ndim - rank, gaps.ndim))))
+    groups, dim = (
+        (np.arange(seen.sum()), None) if by is None else groups_of(trace, variable, seen, by, coords)
+    )
+    density = term.node
     if (seen & missing_events(observed, rank)).any():
-        return factors.resolve(_without_gaps(variable, observed)), seen
-    for marginal in marginals:
-        if term in marginal.terms and (summed := _summed_out(term, marginal, factors)) is not None:
-            return summed, seen
-    return term.node, seen
+        density = factors.resolve(_without_gaps(variable, observed))
+    elif marginal := next((each for each in marginals if term in each.terms), None):
+        density = _summed_out(term, marginal, factors, seen, groups)
+    if dim is None:
+        return by_row(trace, variable, density, seen, coords)
+    return by_group(density, seen, groups), (dim,)
 
 
 def _without_gaps(variable: Variable, observed: np.ndarray) -> Node:
@@ -120,19 +130,29 @@ def _without_gaps(variable: Variable, observed: np.ndarray) -> Node:
     return to_node(density + HALF_LOG_TWO_PI * (~seen).sum(axis=-1))
 
 
-def _summed_out(term: Term, marginal: Marginal, factors: Factors) -> Node | None:
-    """The term with each row's own discrete variables summed out, or None if rows share them.
+def _summed_out(
+    term: Term, marginal: Marginal, factors: Factors, seen: np.ndarray, groups: np.ndarray
+) -> Node:
+    """The term with each entry's own discrete variables summed out, or as it is if entries share them.
 
-    Given a draw of its own class, a row looks far more likely than it is, and LOO cannot tell.
+    Given a draw of its own class, a row looks far more likely than it is, and LOO cannot tell. `groups` has
+    the entry of each row that is seen. Rows that share a variable get equal parts of their joint density.
     """
     (owner,) = owners([term.node], [unknown.node for unknown in marginal.unknowns])
-    owned = owner[owner != NONE]
-    if len(np.unique(owned)) < len(owned):
-        return None
-    rest = enumerate_terms(marginal.unknowns, [t for t in marginal.terms if t is not term], factors)
+    is_owned = owner[seen] != NONE
+    owned, groups = owner[seen][is_owned], groups[is_owned]
+    group_of = np.zeros(marginal.unknowns[0].node.size, np.int64)
+    group_of[owned] = groups
+    if (group_of[owned] != groups).any():
+        return term.node
+    others = [each for each in marginal.terms if each is not term]
+    if not seen.all():  # an imputed row has a density too, which is no part of an entry
+        others.append(Term(term.source, ops.select(seen, 0.0, term.node)))
+    rest = enumerate_terms(marginal.unknowns, others, factors)
     whole, without = (math.logsumexp(Tensor(each.log_weights), axis=0) for each in (marginal, rest))
-    summed = to_node((whole - without)[np.maximum(owner, 0)])
-    if len(owned) == owner.size:
+    rows = np.maximum(np.bincount(owned, minlength=len(group_of)), 1)
+    summed = to_node(((whole - without) / rows)[np.maximum(owner, 0)])
+    if is_owned.all():
         return summed
     any_values = {
         unknown.node: graph.data(np.broadcast_to(values[0], unknown.node.size).reshape(unknown.node.shape))

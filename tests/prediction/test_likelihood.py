@@ -150,3 +150,25 @@ def test_an_invalid_argument_is_named_and_an_impossible_row_is_not_an_error():
     with px.Model() as model:
         px.Uniform("y", -1, px.Normal("mu"), observed=[0.5])
     np.testing.assert_allclose(flat(entries(model))[:, 0], [-np.inf, -np.inf, -np.log(2)])
+
+
+def test_by_sums_out_a_discrete_variable_that_only_one_group_shares():
+    with px.Model() as model:
+        occupied = px.Bernoulli("occupied", 0.6, shape=3)
+        px.Bernoulli("y", 0.25 * occupied[:, None], observed=[[0, 0], [1, 0], [np.nan, 0]])
+    fit = fit_at(model, 2, occupied=[0, 1, 0])
+    sites = np.log([0.4 + 0.6 * 0.75**2, 0.6 * 0.25 * 0.75, 0.4 + 0.6 * 0.75])
+    np.testing.assert_allclose(flat(entries(model, fit, by=list("abc")))[0], sites)
+    np.testing.assert_allclose(flat(entries(model, fit, by=list("aba")))[0], [sites[0] + sites[2], sites[1]])
+    visits = flat(entries(model, fit, by=[[0, 1]] * 3))[0]
+    np.testing.assert_allclose(visits, np.log([0.25, 0.75]))
+
+
+def test_a_groups_entry_leaves_out_the_density_of_its_imputed_rows():
+    with px.Model() as model:
+        y = px.Normal("y", 3 * px.Bernoulli("z", 0.2), 2, observed=[0.3, np.nan, -1.0])
+        px.Normal("later", y[1], observed=0.0)
+    found = entries(model, fit_at(model, 2, z=0, y_unobserved=1.0), by={"y": list("aaa")})
+    weights = [0.8, 0.2] * stats.norm.pdf(1, [0, 3], 2)
+    seen = stats.norm.pdf([[0.3], [-1.0]], [0, 3], 2).prod(axis=0)
+    np.testing.assert_allclose(found, np.log(weights @ seen / weights.sum()))
