@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
@@ -34,7 +34,12 @@ class Drawer:
         self._valid = graph.reduce_sum(graph.cast(~variable.distribution.valid(), graph.FLOAT)) <= 0.0
         self._constrained = Constrained(variable, from_prior) if variable.narrowed else None
         bounds = bounds_of(variable.support) if variable.narrowed else ()
-        self.needs = [node for node in (*self._arguments, *bounds, self._valid) if not node.constant]
+        self._needs = [node for node in (*self._arguments, *bounds, self._valid) if not node.constant]
+
+    def step_with(self, make: Callable[[Tile], np.ndarray]) -> Step:
+        """A step that makes the variable's values in its own way, from this distribution."""
+        variable = self.variable
+        return Step(variable.name, variable.line, variable.node, make, self._needs, self._valid)
 
     def step(self) -> Step:
         variable = self.variable
@@ -43,7 +48,7 @@ class Drawer:
             # The link costs more than the draw, and a backend can compile it.
             p = 1.0 / (1.0 + graph.ops.exp(-log_odds.node))
             return Step(variable.name, variable.line, variable.node, partial(self._trials, p), [p])
-        return Step(variable.name, variable.line, variable.node, self.draw, self.needs)
+        return self.step_with(self.draw)
 
     def given(self, tile: Tile) -> Distribution:
         """The distribution, with the tile's draws as its first batch axis."""

@@ -29,8 +29,8 @@ def check_times(name: str, axis: Axis) -> None:
     if not follows or (steps is not None and regular and (steps <= 0).any()):
         raise ModelError(
             f"A series goes on from its last fitted label, {keys(axis.fitted_labels)[-1]!r}, but {axis.dim!r} has "
-            f"the new labels {listed(keys(axis.labels[axis.new]))} among {listed(keys(axis.labels))}. Put them "
-            "after it, in the order of time."
+            f"the new labels {listed(keys(axis.labels[axis.new]))} among {listed(keys(axis.labels))}. Declare "
+            "the dim with that label and then the new ones, in the order of time."
         )
     if steps is not None and regular and (gaps := steps[last:] > 1.5 * steps[:last].max()).any():
         warn(

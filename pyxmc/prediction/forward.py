@@ -75,7 +75,7 @@ def plan_predictions(
         latents.warn_of_new_labels()
     _warn_of_kept_children(trace, plan, anew)
     _warn_of_observed_series(trace, fitted, plan)
-    _warn_of_ignored_observations(trace, fitted, plan)
+    _warn_of_ignored_observations(trace, fitted, plan, [*anew, *extended])
     warn_of_shifts(trace, fitted, plan.steps, plan.nodes)
     return plan
 
@@ -159,7 +159,7 @@ def _warn_of_kept_children(trace: Trace, plan: Plan, anew: Sequence[str]) -> Non
     parents = {trace.variables[name].node: name for name in anew}
     for variable in (trace.variables[step.name] for step in plan.steps if parents):
         if not variable.outcome and variable.name not in (*anew, *trace.fresh):
-            for node in parents.keys() & graph.placeholders(variable.distribution.symbolic_arguments()):
+            for node in parents.keys() & _parents(variable):
                 warn(
                     f"{variable.name!r} keeps its fitted values, although it depends on {parents[node]!r}, which "
                     "is drawn anew. Name it in resample= too, if it should follow."
@@ -171,19 +171,42 @@ def _warn_of_observed_series(trace: Trace, fitted: Fitted, plan: Plan) -> None:
         is_series = isinstance(variable.distribution, AR | GaussianRandomWalk | HiddenMarkov)
         was_observed = variable.outcome and variable.name in fitted.group("observed_data")
         if is_series and was_observed and not has_fitted_rows(trace, variable, fitted):
+            # A discrete series cannot be fitted with gaps.
+            advice = "" if variable.support.discrete else " To forecast it, fit it with NaN for the future."
             warn(
                 f"{variable.name!r} is an outcome, so it is drawn anew from its start and does not go on from the "
-                "observed series. To forecast it, fit it with NaN for the future."
+                f"observed series.{advice}"
             )
 
 
-def _warn_of_ignored_observations(trace: Trace, fitted: Fitted, plan: Plan) -> None:
-    """A predictor that has a distribution, so as to be imputed, is an outcome too."""
+def _warn_of_ignored_observations(trace: Trace, fitted: Fitted, plan: Plan, drawn: Sequence[str]) -> None:
+    """A predictor that is imputed, or measured with error, is an outcome too. `drawn` has latents with new values."""
     parents = set(graph.placeholders(node for step in plan.steps for node in step.needs))
-    for name, variable in trace.variables.items():
-        given = variable.observed is not None and not np.isnan(variable.observed).all()
-        if given and variable.node in parents and not has_fitted_rows(trace, variable, fitted):
+    given = [name for name in _outcomes(trace) if _has_values(trace.variables[name])]
+    wanted = [trace.variables[name] for name in _outcomes(trace) if name not in given]
+    behind_wanted = {
+        node for variable in wanted if variable.name in plan.outputs for node in _parents(variable)
+    }
+    for variable in (trace.variables[name] for name in given):
+        if variable.node in behind_wanted or (
+            variable.node in parents and not has_fitted_rows(trace, variable, fitted)
+        ):
             warn(
-                f"{name!r} is an outcome, so it is drawn anew, and what depends on it ignores the values that "
-                "you gave. To predict at those values, have the model use them in place of the variable."
+                f"{variable.name!r} is an outcome, so it is drawn anew, and what depends on it ignores the values "
+                "that you gave. To predict at those values, have the model use them in place of the variable."
             )
+            continue
+        shared = behind_wanted & _parents(variable)
+        if latent := next((name for name in drawn if trace.variables[name].node in shared), None):
+            warn(
+                f"{latent!r} is drawn anew without regard to the values that you gave for {variable.name!r}. To "
+                "learn from them, fit the new rows with the old, with NaN for what is to be predicted."
+            )
+
+
+def _has_values(outcome: Variable) -> bool:
+    return outcome.observed is not None and not np.isnan(outcome.observed).all()
+
+
+def _parents(variable: Variable) -> set[Node]:
+    return set(graph.placeholders(variable.distribution.symbolic_arguments()))

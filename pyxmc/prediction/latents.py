@@ -13,10 +13,11 @@ from pyxmc.errors import DataError, ModelError
 from pyxmc.modelling.blame import blame, warn
 from pyxmc.modelling.labels import keys, listed
 from pyxmc.modelling.positions import CHECKSUM, position_checksums, require_column_order
+from pyxmc.modelling.row_numbers import are_row_numbers, row_checksums
 from pyxmc.modelling.trace import Trace
 from pyxmc.modelling.variables import Variable
 from pyxmc.prediction.drawing import Drawer
-from pyxmc.prediction.fitted import Fitted, Match
+from pyxmc.prediction.fitted import Axis, Fitted, Match
 from pyxmc.prediction.new_levels import with_new_levels
 from pyxmc.prediction.tiles import Step
 
@@ -53,7 +54,7 @@ class Latents:
                     raise DataError(f"{_news(axis.dim, axis.labels[axis.new])}. {self._refusal}")
                 self._new.setdefault(axis.dim, (axis.labels[axis.new], []))[1].insert(0, name)
             drawer = Drawer(variable, self._named)
-            return Step(name, variable.line, variable.node, with_new_levels(drawer, match), drawer.needs)
+            return drawer.step_with(with_new_levels(drawer, match))
 
     def warn_of_new_labels(self) -> None:
         for dim, (labels, names) in self._new.items():
@@ -73,8 +74,8 @@ class Latents:
         ):
             raise ModelError(
                 "Its elements stand for rows, for codes of px.index or for columns, and these are not the rows, "
-                "labels or columns that were fitted. Give it dims= with labels, or draw it anew with "
-                f"resample=[{variable.name!r}]. For a Gaussian process, use px.gp."
+                "labels or columns that were fitted. Give it dims= with labels, give px.index the fitted levels=, "
+                f"or draw it anew with resample=[{variable.name!r}]. For a Gaussian process, use px.gp."
             )
         if isinstance(variable.support, CholeskyCorr) and not all(a.is_unchanged for a in match.axes[-2:]):
             raise ModelError(
@@ -86,20 +87,29 @@ class Latents:
         """Labels from 0, such as a data frame's own, may match although the rows are others."""
         indexed = {dim for dim, _ in self._trace.codes}
         for axis in match.axes:
-            if axis.dim in indexed or keys(axis.fitted_labels) != list(range(len(axis.fitted_labels))):
-                continue
-            for other, now in self._trace.data.items():
-                then = self._fitted.group("constant_data").get(other)
-                if then is None or now.dims[:1] != (axis.dim,) or then.dims[:1] != (axis.dim,):
-                    continue
-                if not np.array_equal(
-                    now.values[~axis.new], then.values[axis.places[~axis.new]], equal_nan=True
-                ):
-                    warn(
-                        f"{name!r} is matched along {axis.dim!r} by row number, but {other!r} is not as it was in "
-                        f"those rows. If they are new rows, give them new labels or pass resample=[{name!r}]."
-                    )
-                    return
+            is_numbered = axis.dim not in indexed and are_row_numbers(axis.fitted_labels)
+            if is_numbered and (doubt := self._doubt_about_rows(name, match, axis)):
+                warn(
+                    f"{name!r} is matched along {axis.dim!r} by row number, but {doubt}. If they are new rows, "
+                    f"give them new labels or pass resample=[{name!r}]."
+                )
+                return
+
+    def _doubt_about_rows(self, name: str, match: Match, axis: Axis) -> str | None:
+        kept, compared = self._fitted.group("constant_data"), False
+        for other, now in self._trace.data.items():
+            if other in kept and now.dims[:1] == kept[other].dims[:1] == (axis.dim,):
+                compared, then = True, kept[other].values[axis.places[~axis.new]]
+                if not np.array_equal(now.values[~axis.new], then, equal_nan=True):
+                    return f"{other!r} is not as it was in those rows"
+        if CHECKSUM not in match.attrs or name in self._checksums:
+            return None
+        fitted = len(axis.fitted_labels)
+        if row_checksums(self._trace, {axis.dim: fitted}).get(name) in (None, match.attrs[CHECKSUM]):
+            return None
+        if len(axis.labels) >= fitted:
+            return "the predictors are not as they were in those rows"
+        return None if compared else f"nothing shows that these are the first of the {fitted} fitted rows"
 
 
 def _news(dim: str, labels: np.ndarray) -> str:

@@ -89,7 +89,7 @@ def _retraced(model: Model, fitted: Fitted, dim: str, labels: np.ndarray, old: n
 
 
 def _changed_outcome(trace: Trace, again: Trace, fitted: Fitted, dim: str) -> str | None:
-    """An outcome whose distribution at the first draw is not the same under both."""
+    """An outcome whose distribution at the first draw, or whose observed codes, are not the same under both."""
     values = [
         {each.node: _first_draw(t, each, fitted) for each in t.variables.values()} for t in (trace, again)
     ]
@@ -97,7 +97,7 @@ def _changed_outcome(trace: Trace, again: Trace, fitted: Fitted, dim: str) -> st
         other = again.variables.get(name)
         if not variable.outcome or other is None or dim in variable.dims:
             continue
-        for own, theirs in zip(_arguments(variable, values[0]), _arguments(other, values[1]), strict=False):
+        for own, theirs in zip(_inputs(variable, values[0]), _inputs(other, values[1]), strict=False):
             if own.shape == theirs.shape and not np.allclose(own, theirs, rtol=1e-7, equal_nan=True):
                 return name
     return None
@@ -113,6 +113,7 @@ def _first_draw(trace: Trace, variable: Variable, fitted: Fitted) -> np.ndarray:
     return np.full(shape, _ANY_VALUE)
 
 
-def _arguments(variable: Variable, values: Mapping[Node, np.ndarray]) -> list[np.ndarray]:
+def _inputs(variable: Variable, values: Mapping[Node, np.ndarray]) -> list[np.ndarray]:
     with np.errstate(all="ignore"):
-        return graph.evaluate(variable.distribution.symbolic_arguments(), values)
+        arguments = graph.evaluate(variable.distribution.symbolic_arguments(), values)
+    return arguments if variable.observed is None else [variable.observed, *arguments]

@@ -33,7 +33,9 @@ def warn_of_shifts(trace: Trace, fitted: Fitted, steps: Sequence[Step], used: Se
         _warn_of_restarts(trace, moved, runs)
         _warn_of_fewer_rows(trace, fitted, runs)
     if moved:
-        _warn_of_mixing(trace, moved, [node for step in steps for node in step.needs])
+        # A step's check that its arguments are valid sums over them all, and changes no draw.
+        needs = [node for step in steps for node in step.needs if node is not step.check]
+        _warn_of_mixing(trace, moved, needs)
 
 
 def _runs(trace: Trace, used: Sequence[Node]) -> set[Along]:

@@ -53,6 +53,7 @@ class Step:
     node: Node
     make: Callable[[Tile], np.ndarray]
     needs: Sequence[Node] = ()
+    check: Node | None = None  # the one of them that only says whether the others are valid
 
 
 def needed_steps(outputs: Iterable[Node], makers: Mapping[Node, Callable[[], Step]]) -> list[Step]:

@@ -75,3 +75,50 @@ def test_one_held_out_row_uses_the_discrete_latents_that_were_learned():
 
     held_out = px.log_likelihood(switch([10.0]), fit_at(switch([9.0, 11.0]), 2, z=1))
     np.testing.assert_allclose(held_out.log_likelihood["y"], stats.norm.logpdf(0))
+
+
+def test_fitted_values_of_an_imputed_predictor_warn_when_only_the_response_is_left_out():
+    @px.model
+    def imputing(y=None):
+        px.Normal("y", px.Normal("slope") * px.LogNormal("dose", observed=[1.0, 2.0]), 1, observed=y)
+
+    fit = fit_at(imputing([0.0, 0.0]), 2, slope=1.0)
+    px.predict(imputing([0.0, 0.0]), fit)
+    with pytest.warns(px.PyxmcWarning, match="'dose' is an outcome, so it is drawn anew"):
+        px.predict(imputing(), fit)
+
+
+def test_noisy_measurements_of_new_rows_warn_that_they_are_ignored():
+    @px.model
+    def noisy(rows, x=None, y=None):
+        px.coord("row", list(rows))
+        true = px.Normal("true", dims="row")
+        px.Normal("x", true, 0.1, observed=x)
+        px.Normal("y", 2 * true, 1, observed=y)
+
+    fit = fit_at(noisy("ab", [1.0, 2.0], [2.0, 4.0]), 2, true=[1.0, 2.0])
+    px.predict(noisy("b", [2.0]), fit)
+    px.predict(noisy("c"), fit, new_levels="allow")
+    with pytest.warns(px.PyxmcWarning, match="'true' is drawn anew without regard to .* 'x'"):
+        px.predict(noisy("c", [3.0]), fit, new_levels="allow")
+
+
+def test_scales_by_label_are_not_taken_for_a_sum_along_the_dim():
+    @px.model
+    def volatile(days, y=None):
+        px.coord("day", days)
+        px.Normal("y", 0, np.exp(px.GaussianRandomWalk("h", dims="day")), observed=y)
+
+    fit = fit_at(volatile([1, 2], [0.0, 0.0]), 2, h=0.0)
+    assert px.predict(volatile([1, 2, 3]), fit, new_levels="allow").predictions["y"].shape[2:] == (3,)
+
+
+def test_held_out_outcomes_whose_codes_have_moved_warn():
+    @px.model
+    def choices(mode):
+        px.Categorical("y", px.Dirichlet("p", np.ones(3)), observed=px.index("mode", mode))
+
+    fit = fit_at(choices(["bus", "car", "walk"]), 2, p=[0.2, 0.3, 0.5])
+    px.log_likelihood(choices(["car", "bus"]), fit)
+    with pytest.warns(px.PyxmcWarning, match="'y' depends on the positions of the labels of 'mode'"):
+        px.log_likelihood(choices(["walk"]), fit)
