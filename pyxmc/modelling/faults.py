@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 
 import numpy as np
 
@@ -10,7 +10,10 @@ from pyxmc import graph
 from pyxmc.distributions.arguments import first_failure, offender, place, shown
 from pyxmc.distributions.base import Distribution
 from pyxmc.distributions.constraints import Constraint
-from pyxmc.graph import Node
+from pyxmc.distributions.formulas.variates import HUGE, TINY
+from pyxmc.graph import Node, ops
+from pyxmc.graph.leaves import DATA, LITERAL
+from pyxmc.graph.structure import viewed
 from pyxmc.math.tensor import to_node
 
 type Evaluate = Callable[[Node], np.ndarray]
@@ -41,3 +44,17 @@ def fault_at_draws(given: Distribution, draws: np.ndarray) -> str | None:
         return f"{place(index[1:])} at draw {draws[index[0]]}" if index else ""
 
     return next(invalid_arguments(given, lambda node: graph.evaluate([node])[0], where), None)
+
+
+def within_floats(distribution: Distribution, values: Mapping[Node, np.ndarray]) -> dict[Node, np.ndarray]:
+    """The values of its arguments, with those that overflowed or underflowed at the nearest that f64 has."""
+    held = {node: values[node] for node in distribution.symbolic_arguments()}
+    for node, array in held.items():
+        if array.dtype.kind == "f" and not any(map(_is_infinite_leaf, graph.topological_order([node]))):
+            held[node] = np.clip(array, TINY if viewed(node).op is ops.exp else -HUGE, HUGE)
+    return held
+
+
+def _is_infinite_leaf(node: Node) -> bool:
+    """Infinity from one is no overflow."""
+    return node.op in (DATA, LITERAL) and bool(np.isinf(graph.evaluate([node])[0]).any())

@@ -15,7 +15,8 @@ from pyxmc.distributions.base import Distribution
 from pyxmc.distributions.narrowing import bounds_of
 from pyxmc.errors import SamplingError
 from pyxmc.graph import Node
-from pyxmc.modelling.faults import fault_at_draws
+from pyxmc.modelling.blame import warn
+from pyxmc.modelling.faults import fault_at_draws, within_floats
 from pyxmc.modelling.predictors import check_inputs
 from pyxmc.modelling.variables import Variable
 from pyxmc.prediction.constrained import Constrained
@@ -32,6 +33,7 @@ class Drawer:
         self.variable, self._named = variable, named
         self._arguments = variable.distribution.symbolic_arguments()
         self._valid = graph.reduce_sum(graph.cast(~variable.distribution.valid(), graph.FLOAT)) <= 0.0
+        self._has_warned = False
         self._constrained = Constrained(variable, from_prior) if variable.narrowed else None
         bounds = bounds_of(variable.support) if variable.narrowed else ()
         self._needs = [node for node in (*self._arguments, *bounds, self._valid) if not node.constant]
@@ -58,8 +60,24 @@ class Drawer:
         # The quick check that was compiled lets NaN and infinity by, and some arguments may be infinite.
         plain = valid and all(np.isfinite(tile.values[node]).all() for node in self._arguments)
         fault = None if plain else fault_at_draws(given, tile.rows)
-        if fault or not valid:
-            raise SamplingError(f"It cannot be drawn, since {fault or 'its arguments are not valid'}.")
+        if fault:
+            return self._after_overflow(tile, fault)
+        if not valid:
+            raise SamplingError("It cannot be drawn, since its arguments are not valid.")
+        return given
+
+    def _after_overflow(self, tile: Tile, fault: str) -> Distribution:
+        """A vague prior may overflow an argument, and whoever checks that prior needs the draws to see it."""
+        distribution = self.variable.distribution
+        given = distribution.at_draws(within_floats(distribution, tile.values), len(tile.rows))
+        if other := fault_at_draws(given, tile.rows):
+            raise SamplingError(f"It cannot be drawn, since {other}.")
+        if not self._has_warned:
+            self._has_warned = True
+            warn(
+                f"Some draws of {self.variable.name!r} are extreme: {fault}. The nearest valid number stands in. "
+                "Narrow the priors of its arguments."
+            )
         return given
 
     def draw(self, tile: Tile) -> np.ndarray:

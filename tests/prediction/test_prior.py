@@ -109,7 +109,7 @@ def test_a_constraint_that_cannot_be_drawn_says_why(declare, message):
         (lambda s: px.Bernoulli("x", logit_p=px.math.log(s)), "nan"),
         (lambda s: px.Truncated("x", px.Gamma.dist(s, 1), upper=3), "Gamma's alpha"),
         (lambda s: px.Uniform("x", s, 0), "Uniform needs"),
-        (lambda s: px.Beta("x", np.exp(1e4 * abs(s)), 1), r"alpha must be .* but it is inf at draw \d"),
+        (lambda s: px.Normal("x", np.exp(1e4 * abs(s)), s), "sigma must be"),
         (lambda s: px.Normal("x", s + np.array([0, -np.inf])), "mu must be .* but it is -inf in row 1"),
         (lambda s: px.Categorical("x", logit_p=s + np.full(3, -np.inf)), "Categorical needs"),
     ],
@@ -117,6 +117,24 @@ def test_a_constraint_that_cannot_be_drawn_says_why(declare, message):
 def test_invalid_arguments_are_named_and_never_drawn_from(declare, message):
     with pytest.raises(px.SamplingError, match=f"'x'.*{message}"):
         prior_of(lambda: declare(px.Normal("s")), draws=50)
+
+
+@pytest.mark.parametrize(
+    ("declare", "is_extreme"),
+    [
+        (lambda vast: px.Poisson("x", vast), lambda x: x == 2**62),
+        (lambda vast: px.Normal("x", 0, vast), lambda x: abs(x) > 1e200),
+        (lambda vast: px.Beta("x", vast, 1), lambda x: x > 0.999),
+    ],
+)
+def test_a_prior_that_overflows_an_argument_gives_its_draws_and_a_warning(declare, is_extreme):
+    with px.Model() as model:
+        declare(np.exp(px.Normal("s", 0, 1000)))
+    with pytest.warns(px.PyxmcWarning) as heard:
+        prior = px.sample_prior(model, 200, seed=1).prior
+    assert sum("draws of 'x' are extreme" in str(each.message) for each in heard) == 1
+    s, x = prior["s"].values, prior["x"].values
+    assert (s > 710).any() and is_extreme(x[s > 710]).all() and not is_extreme(x[s < -750]).any()
 
 
 def test_arguments_that_may_be_infinite_are_drawn_from():
