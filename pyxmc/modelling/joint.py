@@ -26,6 +26,7 @@ from pyxmc.modelling.positions import position_checksums, require_column_order
 from pyxmc.modelling.predictors import check_predictors
 from pyxmc.modelling.recovery import recover
 from pyxmc.modelling.rewrites import shorten_likelihoods
+from pyxmc.modelling.row_numbers import row_checksums
 from pyxmc.modelling.start import find_start
 from pyxmc.modelling.trace import Trace, unobserved_name
 
@@ -45,7 +46,7 @@ class JointDensity:
     coords: dict[str, np.ndarray]
     observed_data: dict[str, np.ndarray]
     constant_data: dict[str, np.ndarray]  # from px.data and px.frozen
-    checksums: dict[str, int]  # of what the positions in some unlabelled latents stand for
+    checksums: dict[str, int]  # of what the positions in some unlabelled or row-numbered latents stand for
     description: str = field(repr=False)  # the model as it prints
     layout: Layout = field(repr=False)
     totals: list[Node] = field(repr=False)  # what each of the layout's summands adds to `logp`
@@ -193,7 +194,7 @@ def _build(model: Model, rewrites: bool) -> JointDensity:
         coords=coords,
         observed_data=observed_data(trace),
         constant_data=constants,
-        checksums=position_checksums(trace),
+        checksums=row_checksums(trace) | position_checksums(trace),
         description=str(model),
         layout=layout,
         totals=totals,
