@@ -74,6 +74,11 @@ def test_a_count_too_large_for_64_bits_is_held_with_a_warning():
             assert distribution.draw(3, seed=1).tolist() == [2**62] * 3
 
 
+def test_a_weibull_narrower_than_the_rounding_of_its_log_scale_keeps_its_spread():
+    draws = px.Weibull.dist(1e14, 1e100).draw(20_000, seed=1)
+    assert_mean(1e14 * (draws / 1e100 - 1), -np.euler_gamma)
+
+
 def test_categorical_never_draws_past_its_last_possible_category():
     class Extreme:
         def random(self, size):

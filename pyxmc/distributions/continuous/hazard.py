@@ -17,6 +17,8 @@ from pyxmc.distributions.formulas.tails import logcdf_from_log_hazard
 from pyxmc.graph import Shape
 from pyxmc.math.tensor import Tensor, Value
 
+_NARROW_SHAPE = 1e4  # beyond it, the rounding of log(beta) begins to show in the spread of draws
+
 
 def _log_scaled(x: Tensor, scale: Tensor) -> Value:
     """`log(x / scale)`, with no logarithm in the loop over rows of data."""
@@ -106,7 +108,11 @@ class Weibull(Distribution):
         return -math.exp(self.alpha * _log_scaled(x, self.beta))
 
     def _draw(self, rng: np.random.Generator, size: Shape) -> np.ndarray:
-        return variates.positive_exp(np.log(self.beta) + variates.log_exponential(rng, size) / self.alpha)
+        log_ratios = variates.log_exponential(rng, size) / self.alpha
+        draws = variates.positive_exp(np.log(self.beta) + log_ratios)
+        if np.any(narrow := self.alpha > _NARROW_SHAPE):
+            return np.where(narrow, self.beta * np.exp(np.where(narrow, log_ratios, 0)), draws)
+        return draws
 
     def _typical(self) -> Value:
         return self.beta
