@@ -76,7 +76,11 @@ def is_absent(label: Any) -> bool:
 
 
 def listed(labels: Sequence[Any], most: int = 6) -> str:
-    return "[" + ", ".join([*map(repr, labels[:most]), *["..."] * (len(labels) > most)]) + "]"
+    return "[" + ", ".join([*map(_shown, labels[:most]), *["..."] * (len(labels) > most)]) + "]"
+
+
+def _shown(label: Any) -> str:
+    return str(label).removesuffix(" 00:00:00") if isinstance(label, datetime.date) else repr(label)
 
 
 def positions(labels: np.ndarray, among: np.ndarray) -> np.ndarray:
@@ -85,14 +89,22 @@ def positions(labels: np.ndarray, among: np.ndarray) -> np.ndarray:
     return np.array([position.get(label, -1) for label in keys(labels)], np.int64).reshape(labels.shape)
 
 
-def require_same_order(what: str, own: np.ndarray, dim: str, labels: np.ndarray) -> None:
-    """Refuse an axis that has a dim's labels in another order, since it would be paired by position."""
+def are_row_numbers(labels: np.ndarray) -> bool:
+    return labels.dtype.kind in "iu" and np.array_equal(labels, np.arange(len(labels)))
+
+
+def is_out_of_order(own: np.ndarray, labels: np.ndarray) -> bool:
     mine, theirs = keys(own), keys(labels)
     # One misspelt label must not hide the order of the rest. Numbers may be row numbers, and overlap by chance.
     shared = set(mine) & set(theirs)
     comparable = len(mine) == len(theirs) and (own.dtype.kind == "U" or set(mine) == set(theirs))
-    if comparable and any(a != b and a in shared for a, b in zip(mine, theirs, strict=True)):
+    return comparable and any(a != b and a in shared for a, b in zip(mine, theirs, strict=True))
+
+
+def require_same_order(what: str, own: np.ndarray, dim: str, labels: np.ndarray) -> None:
+    """Refuse an axis that has a dim's labels in another order, since it would be paired by position."""
+    if is_out_of_order(own, labels):
         raise DataError(
-            f"The labels of {what} are {listed(mine)}, but the dim {dim!r} has the order {listed(theirs)}. "
-            f"Align it with px.data(name, value, dims={dim!r})."
+            f"The labels of {what} are {listed(keys(own))}, but the dim {dim!r} has the order "
+            f"{listed(keys(labels))}. Align it with px.data(name, value, dims={dim!r})."
         )

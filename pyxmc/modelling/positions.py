@@ -7,6 +7,7 @@ under other data, even when its shape is the same.
 from __future__ import annotations
 
 import hashlib
+import itertools
 from collections.abc import Iterable, Iterator
 
 import numpy as np
@@ -20,9 +21,9 @@ from pyxmc.graph.leaves import DATA
 from pyxmc.graph.rows import Along
 from pyxmc.modelling.axes import along, arguments_along
 from pyxmc.modelling.blame import blame
-from pyxmc.modelling.labels import keys, require_same_order
+from pyxmc.modelling.labels import are_row_numbers, as_labels, is_out_of_order, keys, require_same_order
 from pyxmc.modelling.trace import Trace
-from pyxmc.modelling.variables import Variable
+from pyxmc.modelling.variables import Quantity, Variable
 
 CHECKSUM = "inputs_checksum"  # the attr of a latent's draws
 
@@ -89,6 +90,32 @@ def require_column_order(trace: Trace) -> None:
                     with blame(variable.name, variable.line):
                         what = "the columns that multiply it"
                         require_same_order(what, columns, dim, trace.dimensions.labels[dim])
+
+
+def require_row_order(trace: Trace) -> None:
+    """Refuse a Series or table that arithmetic has paired with a dim whose labels are in another order."""
+    if not (labelled := trace.row_indexes.labelled.values()):
+        return
+    # Row numbers would match the index of a shuffled frame by chance.
+    dims = {dim: labels for dim, labels in trace.dimensions.labels.items() if not are_row_numbers(labels)}
+    for (what, index, values), (dim, labels) in itertools.product(labelled, dims.items()):
+        differs = len(index) == len(labels) and is_out_of_order(as_labels(index), labels)
+        if differs and any((graph.data(values), 0) in reached for reached in _axes_of(trace, dim)):
+            require_same_order(what, as_labels(index), dim, labels)
+
+
+def _axes_of(trace: Trace, dim: str) -> Iterator[set[Along]]:
+    """All that lies along each axis that has a dim, or that meets a variable's axis with it."""
+    own = set()
+    items: list[Variable | Quantity] = [*trace.variables.values(), *trace.deterministics.values()]
+    for item in items:
+        for axis in (axis for axis, name in enumerate(item.dims) if name == dim):
+            own.add((item.node, axis))
+            yield along(arguments_along(item, axis) if isinstance(item, Variable) else [(item.node, axis)])
+    codes = {graph.data(codes) for name, codes in trace.codes if name == dim}
+    for node in (node for node in _computed(trace) if node.op is TAKE):
+        if not (reached := along([(node.args[0], 0)])).isdisjoint(own) or node.args[1] in codes:
+            yield reached
 
 
 def _computed(trace: Trace) -> list[Node]:

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
+from pyxmc import graph
 from pyxmc.errors import DataError
 from pyxmc.modelling.frames import column_names, library_of, row_index
 from pyxmc.modelling.labels import as_labels, keys, listed, require_same_order
+
+_LARGEST_OF_GROUPS = 1 << 20  # elements. A larger table is of observations, and is not worth copying.
 
 
 class RowIndexes:
@@ -22,6 +26,8 @@ class RowIndexes:
         self._by_dim: dict[tuple[Any, int], Any] = {}
         self._arrays: dict[tuple[int, ...], list[Any]] = {}  # the xarray objects computed with, by shape
         self.columns: dict[tuple[int, ...], list[np.ndarray]] = {}  # of the tables computed with, by shape
+        # The name, index and values of the pandas objects computed with, by a hash of the values.
+        self.labelled: dict[int, tuple[str, Any, np.ndarray]] = {}
 
     def notice(self, value: Any, what: str | None = None) -> None:
         """`what` describes an argument or observations. Without it, the value is being computed with."""
@@ -36,6 +42,7 @@ class RowIndexes:
         if what is None:
             named = value.ndim == 1 and value.name is not None
             what = f"the Series {value.name!r}" if named else f"a {type(value).__name__}"
+            self._keep(what, index, value)
         earlier, other = self._by_length.setdefault(len(index), (what, index))
         if index is other or index.equals(other):
             return
@@ -72,6 +79,12 @@ class RowIndexes:
                         f"Its observations have the columns {listed(own)}, but a predictor has "
                         f"{listed(other)}. {advice}"
                     )
+
+    def _keep(self, what: str, index: Any, value: Any) -> None:
+        if type(index).__name__ != "RangeIndex" and value.size <= _LARGEST_OF_GROUPS and index.is_unique:
+            with suppress(DataError):  # a column of labels, for px.index
+                values = graph.as_array(value)
+                self.labelled.setdefault(hash(values.tobytes()), (what, index, values.copy()))
 
     def _notice_dims(self, value: Any) -> None:
         for dim, index in getattr(value, "indexes", {}).items():

@@ -12,12 +12,9 @@ import numpy as np
 from pyxmc.graph.leaves import DATA
 from pyxmc.graph.rows import Along
 from pyxmc.modelling.axes import along, arguments_along
+from pyxmc.modelling.labels import are_row_numbers
 from pyxmc.modelling.positions import checksum
 from pyxmc.modelling.trace import Trace
-
-
-def are_row_numbers(labels: np.ndarray) -> bool:
-    return labels.dtype.kind in "iu" and np.array_equal(labels, np.arange(len(labels)))
 
 
 def row_checksums(trace: Trace, lengths: Mapping[str, int] | None = None) -> dict[str, int]:

@@ -205,6 +205,36 @@ def test_infinity_that_rules_out_one_sign_of_a_coefficient_warns(logit, density_
         assert np.isfinite(density_at(model, b=0.3))
 
 
+BY_GROUP = {
+    "in a prior": lambda x, b, g: px.Normal("a", b * x, dims="g")[g],
+    "beside a variable": lambda x, b, g: (b * x + px.Normal("z", dims="g"))[[0, 1, 1]],
+    "at the codes": lambda x, b, g: (b * x)[g],
+    "in a Deterministic": lambda x, b, g: px.Deterministic("a", b + x, dims="g")[[0, 1, 1]],
+}
+
+
+@pytest.mark.parametrize("mean", BY_GROUP.values(), ids=BY_GROUP)
+def test_a_series_by_group_must_have_the_order_of_the_dim_that_it_meets(mean):
+    def build(prepare):
+        with px.Model() as model:
+            g = px.index("g", ["v", "u", "u"], levels=["v", "u"])
+            x = prepare(pd.Series({"u": 1, "v": 2}, name="x"))
+            px.Normal("y", mean(x, px.Normal("b"), g), observed=ONES)
+        return joint_density(model)
+
+    build(lambda x: px.data("x", x, dims="g"))
+    build(lambda x: x.iloc[::-1])
+    with pytest.raises(px.DataError, match=r"Series 'x' are \['u', 'v'\], but the dim 'g' has the order"):
+        build(lambda x: x)
+
+
+def test_a_series_in_another_order_may_be_used_away_from_the_dim():
+    with px.Model(coords={"g": ["v", "u"]}) as model:
+        own = (px.Normal("b") * pd.Series({"u": 1, "v": 2}))[[1, 0]]
+        px.Normal("a", own + np.array([3, 4]), dims="g")
+    assert joint_density(model).dim == 3
+
+
 def test_empty_observations_warn():
     with px.Model(), pytest.warns(px.PyxmcWarning, match=r"'y' are empty"):
         px.Normal("y", px.Normal("mu"), observed=ONES[ONES > 1])
