@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from pyxmc.errors import BackendError
@@ -14,7 +14,9 @@ from pyxmc.loops import indices, ir
 from pyxmc.loops.builder import Builder
 from pyxmc.loops.indices import Index, Position
 from pyxmc.loops.ir import F64, INT, Value
-from pyxmc.loops.scalars import apply_elementwise, type_of
+from pyxmc.loops.rounding import apply_repeatably
+from pyxmc.loops.scalars import type_of
+from pyxmc.loops.schedule import Schedule
 from pyxmc.loops.storage import DataPool, Source
 
 _UNROLLED_INSTRUCTIONS = 512  # the most that an inner reduction unrolls to
@@ -34,13 +36,11 @@ COMBINERS = {SUM: Combiner("sum", ops.add, 0.0), MAX: Combiner("max", ops.maximu
 class Elements:
     """The elements of the nodes of one graph, each computed once for a position in an open block."""
 
-    def __init__(
-        self, b: Builder, pool: DataPool, sources: dict[Node, Source], costs: Mapping[Node, int]
-    ) -> None:
+    def __init__(self, b: Builder, pool: DataPool, sources: dict[Node, Source], schedule: Schedule) -> None:
         self.b = b
         self.pool = pool
         self.sources = sources  # of the nodes that are given or stored
-        self.costs = costs
+        self.schedule = schedule
         self._known: dict[tuple[Node, Position], Value] = {}
 
     def at(self, node: Node, position: Position) -> Value:
@@ -73,14 +73,14 @@ class Elements:
             terms = [term(position) for position in indices.unrolled(shape)]
             chains = terms[:4] if count > 16 else terms[:1]  # several, so that latency does not bind
             for k, value in enumerate(terms[len(chains) :]):
-                chains[k % len(chains)] = apply_elementwise(b, combiner.op, [chains[k % len(chains)], value])
+                chains[k % len(chains)] = apply_repeatably(b, combiner.op, [chains[k % len(chains)], value])
             while len(chains) > 1:
-                chains = [*chains[2:], apply_elementwise(b, combiner.op, chains[:2])]
+                chains = [*chains[2:], apply_repeatably(b, combiner.op, chains[:2])]
             return chains[0]
         total = b.variable(b.constant(combiner.identity, F64))
         with indices.nested_loops(b, shape) as position:
             value = term(position)
-            b.assign(total, apply_elementwise(b, combiner.op, [b.get(total), value]))
+            b.assign(total, apply_repeatably(b, combiner.op, [b.get(total), value]))
         return b.get(total)
 
     def reduced(self, node: Node, position: Position, fixed: dict[int, Index]) -> Value:
@@ -93,14 +93,14 @@ class Elements:
             by_axis = kept | fixed | dict(zip(free, inner, strict=True))
             return self.at(x, tuple(by_axis[axis] for axis in range(x.ndim)))
 
-        cost = 0 if x in self.sources else self.costs.get(x, 0)
+        cost = 0 if x in self.sources else self.schedule.costs.get(x, 0)
         return self._combined(COMBINERS[node.op], tuple(x.shape[axis] for axis in free), cost, term)
 
 
 def _elementwise(e: Elements, node: Node, position: Position) -> Value:
     assert isinstance(node.op, Elementwise)
     args = [e.at(arg, indices.broadcast_from(position, arg.shape)) for arg in node.args]
-    return apply_elementwise(e.b, node.op, args)
+    return apply_repeatably(e.b, node.op, args, node in e.schedule.shared)
 
 
 def _transpose(e: Elements, node: Node, position: Position) -> Value:

@@ -66,7 +66,7 @@ class _Emitter:
         self.lowering, self.b = lowering, lowering.b
         self.schedule = Schedule(function.outputs, accumulates=lowering.on_cpu)
         sources = dict(zip(function.inputs, inputs, strict=True))
-        self.elements = Elements(self.b, lowering.pool, sources, self.schedule.costs)
+        self.elements = Elements(self.b, lowering.pool, sources, self.schedule)
         self.arrays: dict[Node | int, Array] = dict(enumerate(outputs))
         self.scalars: dict[Node | int, Value] = {}
         self.results: dict[Node, list[Source]] = {}

@@ -14,10 +14,10 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from pyxmc import graph
-from pyxmc.graph import Elementwise, Node, Shape, control, gather, linalg, ops, structure
+from pyxmc.graph import Elementwise, Node, Shape, control, gather, linalg, structure
 from pyxmc.graph.node import longest_axis
 from pyxmc.graph.reductions import LOG_PRODUCT, MAX, SUM
-from pyxmc.loops import scalars
+from pyxmc.loops import rounding, scalars
 
 MOST_ACCUMULATORS = 64  # a reduction with more results than this is computed result by result
 _ACCUMULATOR_WORK = 1024  # instructions: the limit on unrolling a reduction's results inside a loop
@@ -25,7 +25,6 @@ _ROWS_A_RESULT = 4  # from which a sum with many results stays in the one pass o
 _UNROLLED_WORK = 128  # instructions: the limit on unrolling a whole task
 _WORTH_STORING = 10  # instructions an element, above which a second loop reads a node and does not redo it
 _DEEPEST_INLINING = 48  # the lowering recurses this far
-_ROUNDS_NOTHING = {*structure.VIEWS, ops.negative, ops.stop_gradient}
 
 
 class Kind(Enum):
@@ -70,6 +69,7 @@ def _unrolls(shape: Shape, cost: int) -> bool:
 class Schedule:
     """The plan for some outputs. `costs` has each node's instructions an element, with what it inlines.
 
+    `shared` has the nodes whose elements are read more than once.
     `accumulates` says that the iterations of a loop can cheaply add to one element.
     """
 
@@ -86,6 +86,8 @@ class Schedule:
                 if (source := _behind_views(operand)).args:
                     self.stored[source] = Kind.FILL
                     readers[source].append(node)
+        read_twice = [node for node, count in self.uses.items() if count > 1]
+        self.shared = rounding.with_what_they_pass_on(self.order, [*read_twice, *readers])
         sums = {node.args[0]: node for node in self.order if node.op is SUM and self.uses[node.args[0]] == 1}
         weights = {x for x, nodes in readers.items() if all(_weighs_rows(x, sums.get(n)) for n in nodes)}
         for node in self.order:
@@ -117,7 +119,7 @@ class Schedule:
         node, shared = maximum.args[0], False
         while True:
             shared |= self.uses[node] > 1
-            if node.op not in _ROUNDS_NOTHING:
+            if node.op not in rounding.ROUNDS_NOTHING:
                 return node if shared and node.args else None
             node = node.args[0]
 

@@ -3,6 +3,7 @@
 On arrays they use only NumPy, SciPy and Python loops, so they are a reference that shares no code with pyxmc.
 """
 
+import copy
 import math
 
 import numpy as np
@@ -51,11 +52,20 @@ class Program:
             return source.ravel()[: math.prod(shape)].reshape(shape)
         return source.ravel()[self.rng.integers(source.size, size=shape)]
 
+    def steps_for(self, x):
+        return STEPS if x.ndim else [unary, binary, widen]
+
+    def inner(self, seed):
+        """The program of a function that this one traces."""
+        program = copy.copy(self)
+        program.rng, program.depth = np.random.default_rng(seed), self.depth + 1
+        return program
+
     def run(self, pool, steps):
         pool = list(pool)
         for _ in range(steps):
             x = pool[-1] if self.rng.random() < 0.6 else self.choose(pool)
-            step = self.choose(STEPS if x.ndim else [unary, binary, widen])
+            step = self.choose(self.steps_for(x))
             result = step(self, x, pool)
             pool.append(px.math.as_tensor(result) if self.symbolic else np.asarray(result))
         return pool
@@ -156,8 +166,7 @@ def scan(p, x, pool):
     seed, reverse, keeps_carry = p.rng.integers(2**32), bool(p.rng.integers(2)), p.rng.random() < 0.3
 
     def step(carry, row):
-        body = Program(seed, p.symbolic)
-        body.depth = p.depth + 1
+        body = p.inner(seed)
         values = body.run([captured, row, carry], 3)
         stepped = 0.5 * np.sin(carry + 0.3 * np.tanh(body.partner(values[-2:], shape))) + np.cos(
             np.sum(row) / 10
@@ -177,13 +186,13 @@ STEPS = [unary, binary, binary, widen, reduction, reduction, rearrangement, slic
 STEPS += [concatenation, contraction, contraction, running_sum, linear_algebra, scan]
 
 
-def random_problem(seed, steps=10):
+def random_problem(seed, steps=10, kind=Program):
     """Arguments, and a function of them that returns a scalar and an array."""
     shapes = Program([seed, 0], False)
     arguments = [shapes.rng.normal(size=shapes.shape()) for _ in range(3)]
 
     def function(*values):
-        program = Program([seed, 1], px.math.is_symbolic(values))
+        program = kind([seed, 1], px.math.is_symbolic(values))
         pool = program.run(values, steps)
         counted = [pool[-1], *(program.choose(pool) for _ in range(3))]
         return sum(np.sum(np.sin(x) * program.rng.normal(size=x.shape)) for x in counted), pool[-1]

@@ -196,6 +196,7 @@ RULES: dict[str, Rule] = {
     "add": _binary("fadd", "add"),
     "subtract": _binary("fsub", "sub"),
     "multiply": _binary("fmul", "mul"),
+    "rounded_product": lambda t, type, width, a, b: t.let(f"fmul {spell(F64, width)} {a}, {b}"),
     "divide": _binary("fdiv", "udiv"),
     "remainder": _binary("frem", "urem"),
     "less": _binary("fcmp olt", "icmp slt", "icmp ult"),

@@ -10,7 +10,7 @@ import pyxmc as px
 from tests.backends import models
 from tests.backends.vulkan.devices import assert_chains_agree_with_numpy, backend, start
 from tests.backends.vulkan.staged.test_stages import MODELS
-from tests.graph.random_programs import random_problem
+from tests.graph.random_formulas import assert_backend_matches_the_interpreter
 from tests.inference.cases import CASES
 from tests.inference.test_trees import compare_with_oracle
 
@@ -77,10 +77,4 @@ def test_a_product_too_long_for_a_double_keeps_its_logarithm(layout, rows):
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("PYXMC_RANDOM_PROGRAMS", 2))))
 def test_random_programs_agree_with_numpy(seed):
-    function, arguments = random_problem(seed)
-    differentiated = px.value_and_grad(function, (0, 1, 2), has_aux=True)
-    found = px.jit(differentiated, crowded_gpu("workgroup", 32 << seed % 3))(*arguments)
-    for actual, expected in zip(*([*a, *b] for a, b in (found, differentiated(*arguments))), strict=True):
-        np.testing.assert_allclose(
-            actual, expected, rtol=0, atol=1e-11 * (1 + np.abs(expected).max(initial=0))
-        )
+    assert_backend_matches_the_interpreter(seed, crowded_gpu("workgroup", 32 << seed % 3))

@@ -13,7 +13,7 @@ from pyxmc.graph.gather import TAKE
 from pyxmc.loops.grouping import with_rows_sorted
 from tests.backends import models
 from tests.backends.vulkan.devices import MINIMUM, assert_chains_agree_with_numpy, backend, start
-from tests.graph.random_programs import random_problem
+from tests.graph.random_formulas import assert_backend_matches_the_interpreter
 
 pytestmark = pytest.mark.vulkan
 
@@ -185,10 +185,4 @@ def test_a_kernel_that_cannot_be_cut_is_refused():
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("PYXMC_RANDOM_PROGRAMS", 2))))
 def test_random_programs_survive_being_cut_at_every_loop(seed):
-    function, arguments = random_problem(seed)
-    differentiated = px.value_and_grad(function, (0, 1, 2), has_aux=True)
-    found = px.jit(differentiated, backend("staged", least_wide_work=0, most_statements=150))(*arguments)
-    for actual, expected in zip(*([*a, *b] for a, b in (found, differentiated(*arguments))), strict=True):
-        np.testing.assert_allclose(
-            actual, expected, rtol=0, atol=1e-11 * (1 + np.abs(expected).max(initial=0))
-        )
+    assert_backend_matches_the_interpreter(seed, backend("staged", least_wide_work=0, most_statements=150))

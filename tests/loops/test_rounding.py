@@ -1,0 +1,40 @@
+import numpy as np
+import pytest
+
+import pyxmc as px
+from pyxmc import math as m
+
+RNG = np.random.default_rng(0)
+X, Y = RNG.normal(size=(2, 200))
+GROUP = np.sort(RNG.integers(5, size=200))
+
+
+def product(a, b, effects):
+    t = a * X
+    return m.sum(m.concatenate([t[:150], t[150:]]) - t != 0)
+
+
+def product_with_another_use(a, b, effects):
+    s = a * X + b
+    return m.sum(s != m.concatenate([s[:150], s[150:]])) + m.isnan(m.sum(m.sin(a * X)))
+
+
+def square_beside_a_gather(a, b, effects):
+    s = (a - X) ** 2 + effects[GROUP]
+    return m.sum(s != m.concatenate([s[:2], s[2:]]))
+
+
+def censored_at_a_computed_bound(a, b, effects):
+    lower = a * X + b
+    floored = m.maximum(effects[GROUP], lower)[np.arange(200)[::-1]][::-1]
+    logp = px.Censored.dist(px.Normal.dist(a * X + Y), lower=lower).logp(floored)
+    return m.sum(m.isinf(logp))
+
+
+@pytest.mark.parametrize(
+    "mismatches", [product, product_with_another_use, square_beside_a_gather, censored_at_a_computed_bound]
+)
+def test_a_value_has_the_same_bits_in_every_loop(backend, mismatches):
+    compiled = px.jit(mismatches, backend)
+    for a, b, *effects in np.random.default_rng(1).normal(size=(10, 7)):
+        assert compiled(a, b, np.array(effects)) == 0
