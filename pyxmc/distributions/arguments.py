@@ -66,7 +66,8 @@ def as_shape(shape: Any) -> Shape:
 
 
 def whole_setting(owner: object, name: str, value: Any, least: int) -> int:
-    if not isinstance(value, int | np.integer) or value < least:
+    is_whole = isinstance(value, int | np.integer) or (isinstance(value, float) and value.is_integer())
+    if not is_whole or value < least:
         raise ModelError(
             f"{type(owner).__name__}'s {name} must be a whole number from {least}, not {value!r}."
         )

@@ -7,7 +7,9 @@ import numpy as np
 from pyxmc import graph, math
 from pyxmc.autodiff import composite
 from pyxmc.graph import Node, identity_of, ops
+from pyxmc.graph.control import RESULT, SCAN
 from pyxmc.graph.gather import TAKE
+from pyxmc.graph.leaves import PLACEHOLDER
 from pyxmc.graph.structure import CONCATENATE, VIEWS
 from pyxmc.math.special.error_function import NDTR
 from pyxmc.math.special.logistic import EXPIT
@@ -38,9 +40,16 @@ def _is_flat_at_zero(weight: Node, depth: int = _DEPTH) -> bool:
         sources = weight.args[:1]
     elif weight.op in (ops.multiply, CONCATENATE, *VIEWS):
         sources = weight.args
+    elif weight.op is RESULT and _only_multiplies(weight.args[0]):
+        sources = weight.args[0].args
     else:
         return False
     return depth > 0 and all(_is_flat_at_zero(source, depth - 1) for source in sources)
+
+
+def _only_multiplies(loop: Node) -> bool:
+    """As the scan of `cumprod` does, which breaks a stick."""
+    return loop.op is SCAN and all(n.op in (PLACEHOLDER, ops.multiply) for n in loop.attrs["body"].order)
 
 
 def _is_linked(p: Node) -> bool:

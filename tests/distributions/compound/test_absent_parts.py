@@ -91,6 +91,9 @@ def test_a_samplers_weights_need_no_work_for_it():
         px.ZeroInflatedPoisson("regressed", px.math.expit(slope * y), 2, observed=y)
         px.ZeroInflatedPoisson("grouped", px.Beta("ps", 1, 1, shape=2)[y % 2], 2, observed=y)
         px.NormalMixture("two", px.math.stack([p, 1 - p]), [0, slope], observed=y)
+        breaks = px.Beta("breaks", 1, 2, shape=6)
+        pieces = breaks * px.math.concatenate([[1], px.math.cumprod(1 - breaks)[:-1]])
+        px.NormalMixture("stick", pieces / pieces.sum(), slope * np.arange(6), observed=y)
         for count in (3, 6):
             w = px.Dirichlet(f"w{count}", np.ones(count))
             px.NormalMixture(f"y{count}", w, slope * np.arange(count), observed=y)

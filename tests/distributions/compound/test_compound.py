@@ -167,7 +167,7 @@ def test_a_mixture_is_a_parameter_if_one_support_holds_the_others():
         (lambda: px.CustomDist.dist(logp=abs).draw(), "random="),
         (lambda: px.CustomDist.dist(logp=abs, support=(0, 1)), "px.constraints"),
         (lambda: px.CustomDist.dist(random=lambda rng, size: 2.5, dtype=int).draw(), "gave 2.5"),
-        (lambda: px.Truncated.dist(px.Gamma.dist(1, 1), 1, max_n_steps=1e4), "max_n_steps"),
+        (lambda: px.Truncated.dist(px.Gamma.dist(1, 1), 1, max_n_steps=2.5), "max_n_steps"),
         (lambda: px.Normal.dist().draw(seed=-1), "seed takes"),
     ],
 )
@@ -209,6 +209,10 @@ def test_symbolic_arguments_can_be_replaced_by_posterior_draws(build):
 def test_a_weight_of_zero_removes_a_component_of_infinite_density(count, backend):
     mixture = px.Mixture.dist(np.eye(count)[0], px.Gamma.dist([1] + [0.5] * (count - 1), 2))
     assert px.jit(mixture.logp, backend)(0.0) == pytest.approx(np.log(2), rel=1e-14)
+
+
+def test_a_number_of_steps_may_be_written_as_a_float():
+    assert px.Truncated.dist(px.Gamma.dist(1, 1), 1, max_n_steps=1e4).draw(seed=1) > 1
 
 
 def test_a_truncation_beyond_the_range_of_f64_is_held_there():
