@@ -102,14 +102,12 @@ class Latents:
                 compared, then = True, kept[other].values[axis.places[~axis.new]]
                 if not np.array_equal(now.values[~axis.new], then, equal_nan=True):
                     return f"{other!r} is not as it was in those rows"
-        if CHECKSUM not in match.attrs or name in self._checksums:
+        if CHECKSUM not in match.attrs or name in self._checksums or not are_row_numbers(axis.labels):
             return None
-        fitted = len(axis.fitted_labels)
-        if row_checksums(self._trace, {axis.dim: fitted}).get(name) in (None, match.attrs[CHECKSUM]):
-            return None
-        if len(axis.labels) >= fitted:
-            return "the predictors are not as they were in those rows"
-        return None if compared else f"nothing shows that these are the first of the {fitted} fitted rows"
+        if len(axis.labels) < (fitted := len(axis.fitted_labels)):
+            return None if compared else f"nothing shows that these are the first of the {fitted} fitted rows"
+        is_same = row_checksums(self._trace, {axis.dim: fitted}).get(name) == match.attrs[CHECKSUM]
+        return None if is_same else "the predictors are not as they were in those rows"
 
 
 def _news(dim: str, labels: np.ndarray) -> str:

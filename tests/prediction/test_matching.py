@@ -177,6 +177,21 @@ def test_row_numbers_as_labels_warn_when_the_rows_data_have_changed():
         px.predict(rows(X[2:]), fit)
 
 
+@pytest.mark.filterwarnings("error::pyxmc.PyxmcWarning")
+def test_row_numbers_as_labels_warn_of_other_rows_without_px_data():
+    @px.model
+    def rows(x, y=None):
+        px.coord("row", x.index)
+        px.Normal("y", px.Normal("slope") * x + px.Normal("noise", dims="row"), observed=y, dims="row")
+
+    fit = fit_at(rows(pd.Series(X), Y), 4, slope=1.0, noise=Y)
+    for same in (pd.Series(X), pd.Series(X)[::-1], pd.Series([*X, 7.0])):
+        px.predict(rows(same), fit, new_levels="allow")
+    for other in (X[-1:], X + 1, [7.0, *X]):
+        with pytest.warns(px.PyxmcWarning, match="'noise' is matched along 'row' by row number"):
+            px.predict(rows(pd.Series(other)), fit, new_levels="allow")
+
+
 def test_a_cholesky_factor_is_not_cut_by_label():
     @px.model
     def correlated(effects):
