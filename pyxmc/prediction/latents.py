@@ -11,9 +11,9 @@ import numpy as np
 from pyxmc.distributions.constraints import CholeskyCorr
 from pyxmc.errors import DataError, ModelError
 from pyxmc.modelling.blame import blame, warn
-from pyxmc.modelling.labels import keys, listed
-from pyxmc.modelling.positions import CHECKSUM, position_checksums, require_column_order
-from pyxmc.modelling.row_numbers import are_row_numbers, row_checksums
+from pyxmc.modelling.labels import are_row_numbers, keys, listed
+from pyxmc.modelling.positions import CHECKSUM, position_checksums, require_column_order, require_row_order
+from pyxmc.modelling.row_numbers import row_checksums
 from pyxmc.modelling.trace import Trace
 from pyxmc.modelling.variables import Variable
 from pyxmc.prediction.drawing import Drawer
@@ -29,6 +29,7 @@ class Latents:
 
     def __init__(self, trace: Trace, fitted: Fitted, named: Mapping[str, Any], refusal: str | None) -> None:
         require_column_order(trace)
+        require_row_order(trace)
         self._trace, self._fitted, self._named, self._refusal = trace, fitted, named, refusal
         self._new: dict[str, tuple[np.ndarray, list[str]]] = {}  # by dim, the labels and who has them
 

@@ -122,3 +122,15 @@ def test_held_out_outcomes_whose_codes_have_moved_warn():
     px.log_likelihood(choices(["car", "bus"]), fit)
     with pytest.warns(px.PyxmcWarning, match="'y' depends on the positions of the labels of 'mode'"):
         px.log_likelihood(choices(["walk"]), fit)
+
+
+def test_a_new_series_by_group_must_have_the_order_of_its_dim():
+    @px.model
+    def radon(counties, uranium, y=None):
+        px.coord("county", list(counties))
+        level = px.Normal("level", px.Normal("slope") * uranium, 1, dims="county")
+        px.Normal("y", level, 1, observed=y)
+
+    fit = fit_at(radon("ab", pd.Series({"a": 1.0, "b": 2.0}), [0.0, 0.0]), 2, slope=1.0, level=0.0)
+    with pytest.raises(px.DataError, match="'county'"):
+        px.predict(radon("dc", pd.Series({"c": 3.0, "d": 4.0})), fit, new_levels="allow")
