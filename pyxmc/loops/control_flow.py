@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
 from pyxmc.graph import Function, Node
@@ -13,7 +15,7 @@ from pyxmc.loops.builder import Scalar
 from pyxmc.loops.indices import Index
 from pyxmc.loops.ir import Buffer
 from pyxmc.loops.prepare import slot_of
-from pyxmc.loops.recurrences import slope_and_intercept
+from pyxmc.loops.recurrences import given_next_carry, slope_and_intercept
 from pyxmc.loops.scalars import type_of
 from pyxmc.loops.storage import Array, Source
 
@@ -49,6 +51,10 @@ def _row_of(source: Source, step: Index) -> Source:
     return lambda position: source((step, *position))
 
 
+def _scalar(value: ir.Value) -> Source:
+    return lambda position: value
+
+
 def lower_scan(lowering: Lowering, node: Node, args: Sequence[Source]) -> list[Source]:
     b, body, count, length = lowering.b, node.attrs["body"], node.attrs["carries"], node.attrs["length"]
     initial, xs, captured = split_arguments(node, args)
@@ -56,20 +62,17 @@ def lower_scan(lowering: Lowering, node: Node, args: Sequence[Source]) -> list[S
     ys = {y: Array.temporary((length, *y.shape)) for y in body.outputs[count:]}  # a tape may repeat a result
     distinct = Function(body.inputs, (*body.outputs[:count], *ys))
 
-    def step(count: Index, scalar: ir.Value | None = None) -> list[Source]:
-        """Emit the step that follows `count` others, from the carry or a `scalar`. Returns its body's inputs."""
-        carried = carry.sources() if scalar is None else [lambda _: scalar]
-        place = count * -1 + (length - 1) if node.attrs["reverse"] else count
-        inputs = [*carried, *(_row_of(x, place) for x in xs), *captured]
-        lowering.emit(distinct, inputs, [*carry.next, *(y.at([place]) for y in ys.values())])
-        return inputs
+    def step(taken: Index) -> tuple[list[Source], list[Array]]:
+        """What the step that follows `taken` others reads besides its carry, and where its ys go."""
+        place = taken * -1 + (length - 1) if node.attrs["reverse"] else taken
+        return [*(_row_of(x, place) for x in xs), *captured], [y.at([place]) for y in ys.values()]
 
     done: Scalar = 0
     if lowering.on_cpu and length >= _SHORTEST_STRIDED and (line := slope_and_intercept(node)) is not None:
-        first = [*carry.sources(), *(_row_of(x, Index()) for x in xs), *captured]
-        done = _in_strides(lowering, line, first, carry, step, length)
+        done = _in_strides(lowering, line, given_next_carry(distinct), carry.current[0], step, length)
     with b.loop(done, length) as counter:
-        step(Index.over(counter, length))
+        inputs, outputs = step(Index.over(counter, length))
+        lowering.emit(distinct, [*carry.sources(), *inputs], [*carry.next, *outputs])
         carry.advance()
     return [*carry.sources(), *(ys[y].source(b, type_of(y)) for y in body.outputs[count:])]
 
@@ -77,34 +80,38 @@ def lower_scan(lowering: Lowering, node: Node, args: Sequence[Source]) -> list[S
 def _in_strides(
     lowering: Lowering,
     line: Function,
-    first: Sequence[Source],
-    carry: _Carry,
-    step: Callable[[Index, ir.Value], list[Source]],
+    ys: Function,
+    carry: Array,
+    step: Callable[[Index], tuple[list[Source], list[Array]]],
     length: int,
 ) -> ir.Value:
-    """Most of a linear recurrence, with each stride's last carry found from its first. Returns how many steps."""
+    """Most of a linear recurrence, with each carry found from the first of its stride. Returns how many steps.
+
+    Every carry is found in that one way. Were some found step by step, a sum of positive terms could fall.
+    """
     b = lowering.b
 
     def part(number: int, inputs: Sequence[Source]) -> ir.Value:
         result = Array.temporary(())
-        lowering.emit(Function(line.inputs, (line.outputs[number],)), inputs, [result])
+        function = Function(line.inputs[1:], (line.outputs[number],))
+        lowering.emit(function, inputs, [result])
         return result.load(b, ())
 
-    slope = power = part(0, first)
-    for _ in range(_STRIDE - 1):
-        power = b.apply("multiply", power, slope)
-    size = b.apply("absolute", power)
+    slope = part(0, step(Index())[0])
+    powers = list(itertools.accumulate([slope] * _STRIDE, partial(b.apply, "multiply")))
+    size = b.apply("absolute", powers[-1])
     in_range = b.apply("logical_and", b.apply("less", 1e-200, size), b.apply("less", size, 1e200))
     strides = b.select(in_range, b.constant(length // _STRIDE, ir.INT), 0)
     with b.loop(0, strides) as counter:
-        start = value = carry.current[0].load(b, ())
+        start = value = carry.load(b, ())
         intercept = None
-        for offset in range(_STRIDE):
-            inputs = step(Index.over(counter, length // _STRIDE) * _STRIDE + offset, value)
-            value, term = carry.next[0].load(b, ()), part(1, inputs)
+        for offset, power in enumerate(powers):
+            inputs, outputs = step(Index.over(counter, length // _STRIDE) * _STRIDE + offset)
+            term = part(1, inputs)
             intercept = term if intercept is None else b.apply("multiply_add", intercept, slope, term)
-        assert intercept is not None
-        carry.current[0].store(b, (), b.apply("multiply_add", start, power, intercept))
+            before, value = value, b.apply("multiply_add", start, power, intercept)
+            lowering.emit(ys, [_scalar(before), *inputs, _scalar(value)], outputs)
+        carry.store(b, (), value)
     return b.apply("multiply", strides, _STRIDE)
 
 

@@ -31,6 +31,13 @@ def slope_and_intercept(scan: Node) -> Function | None:
     return None if varies else Function(body.inputs, lines[stepped])
 
 
+def given_next_carry(body: Function) -> Function:
+    """The ys of such a scan's body, with the carry that the step makes as one more input."""
+    stepped, *ys = body.outputs
+    given = graph.placeholder_like(stepped)
+    return Function((*body.inputs, given), tuple(graph.substitute(ys, {stepped: given})))
+
+
 def _line(node: Node, lines: dict[Node, _Line]) -> _Line | None:
     if node.op in (ops.add, ops.subtract, ops.negative):
         slopes, intercepts = zip(

@@ -38,3 +38,17 @@ def test_a_value_has_the_same_bits_in_every_loop(backend, mismatches):
     compiled = px.jit(mismatches, backend)
     for a, b, *effects in np.random.default_rng(1).normal(size=(10, 7)):
         assert compiled(a, b, np.array(effects)) == 0
+
+
+@pytest.mark.parametrize("length", [200, 203])
+def test_a_running_sum_never_falls_and_ends_at_its_total(backend, length):
+    """A CPU takes such a scan in strides."""
+
+    def sums(x):
+        return m.cumsum(x), *px.scan(lambda total, x: (total + x, total + x), 0.0, x)
+
+    compiled, generator = px.jit(sums, backend), np.random.default_rng(0)
+    for x in np.maximum(generator.normal(size=(10, length)), 0):
+        running, total, path = compiled(x)
+        np.testing.assert_array_equal(np.sign(np.diff(running)), np.sign(x[1:]))
+        assert total == path[-1]
