@@ -11,18 +11,19 @@ from collections.abc import Collection, Sequence
 
 from pyxmc.graph import Elementwise, Node, ops, structure
 from pyxmc.loops.builder import Builder
-from pyxmc.loops.ir import Value
+from pyxmc.loops.ir import F64, Value
 from pyxmc.loops.scalars import apply_elementwise
 
 ROUNDS_NOTHING = {*structure.VIEWS, ops.negative, ops.stop_gradient}
 _PASSES_ON = {*ROUNDS_NOTHING, structure.CONCATENATE, ops.select}
 
 
-def with_what_they_pass_on(order: Sequence[Node], nodes: Collection[Node]) -> set[Node]:
-    """The nodes, and those whose elements they merely move or choose."""
-    found = set(nodes)
+def shared_nodes(order: Sequence[Node], read_twice: Collection[Node]) -> set[Node]:
+    """Those nodes, the operands of composites, which may read them twice, and whatever any of these pass on."""
+    found = set(read_twice)
     for node in reversed(order):
-        if node in found and node.op in _PASSES_ON:
+        is_composite = isinstance(node.op, Elementwise) and node.op.decompose is not None
+        if is_composite or (node in found and node.op in _PASSES_ON):
             found.update(node.args)
     return found
 
@@ -39,7 +40,8 @@ def apply_repeatably(b: Builder, op: Elementwise, args: Sequence[Value], shared:
 
 def _fused_sum(b: Builder, op: Elementwise, x: Value, y: Value) -> Value:
     def signed(value: Value) -> Value:
-        return value if op is ops.add else b.apply("negative", value)
+        # Hoisted out of a loop, the sign would take a register. Here it folds into the instruction.
+        return value if op is ops.add else b.pure("negative", (value,), F64, floor=b.depth)
 
     if x.op == "multiply":
         return b.apply("multiply_add", *x.args, signed(y))

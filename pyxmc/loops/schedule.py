@@ -87,7 +87,7 @@ class Schedule:
                     self.stored[source] = Kind.FILL
                     readers[source].append(node)
         read_twice = [node for node, count in self.uses.items() if count > 1]
-        self.shared = rounding.with_what_they_pass_on(self.order, [*read_twice, *readers])
+        self.shared = rounding.shared_nodes(self.order, [*read_twice, *readers])
         sums = {node.args[0]: node for node in self.order if node.op is SUM and self.uses[node.args[0]] == 1}
         weights = {x for x, nodes in readers.items() if all(_weighs_rows(x, sums.get(n)) for n in nodes)}
         for node in self.order:

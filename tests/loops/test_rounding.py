@@ -52,3 +52,10 @@ def test_a_running_sum_never_falls_and_ends_at_its_total(backend, length):
         running, total, path = compiled(x)
         np.testing.assert_array_equal(np.sign(np.diff(running)), np.sign(x[1:]))
         assert total == path[-1]
+
+
+def test_a_composite_sees_one_value_of_its_operand(backend):
+    """Were the product fused with the subtraction, a value that rounds to 1 could be beyond it."""
+    x = np.linspace(1.0, 2.0, 200)
+    x = x[x * (1 / x) == 1]
+    assert (px.jit(lambda a, b: m.logit(a * b), backend)(x, 1 / x) == np.inf).all()
