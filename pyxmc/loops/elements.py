@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import islice
 
 from pyxmc.errors import BackendError
 from pyxmc.graph import Elementwise, Node, Op, Shape, gather, ops, structure
@@ -70,9 +71,9 @@ class Elements:
         """A reduction over `shape` by one lane: unrolled while that stays small, and otherwise a loop."""
         b, count = self.b, math.prod(shape)
         if count <= 2 or (count <= _MOST_UNROLLED_TERMS and count * (cost + 1) <= _UNROLLED_INSTRUCTIONS):
-            terms = [term(position) for position in indices.unrolled(shape)]
-            chains = terms[:4] if count > 16 else terms[:1]  # several, so that latency does not bind
-            for k, value in enumerate(terms[len(chains) :]):
+            terms = map(term, indices.unrolled(shape))  # each just before its use, so that few are live
+            chains = list(islice(terms, 4 if count > 16 else 1))  # several, so that latency does not bind
+            for k, value in enumerate(terms):
                 chains[k % len(chains)] = apply_repeatably(b, combiner.op, [chains[k % len(chains)], value])
             while len(chains) > 1:
                 chains = [*chains[2:], apply_repeatably(b, combiner.op, chains[:2])]
