@@ -87,12 +87,15 @@ class _Reordering:
     def __init__(self, order: np.ndarray) -> None:
         self._order = order
         self._columns: dict[Along, Node] = {}
+        self._replaced: set[Node] = set()
 
     def apply(self, function: Function) -> Function:
+        """Unchanged if it would compute some rows in both orders, which could round them differently."""
         new: dict[Node, Node] = {}
         for node in function.order:
             new[node] = self._over_rows(node.rebuilt(tuple([new[arg] for arg in node.args])))
-        return Function(function.inputs, tuple(new[output] for output in function.outputs))
+        reordered = Function(function.inputs, tuple(new[output] for output in function.outputs))
+        return reordered if self._replaced.isdisjoint(reordered.order) else function
 
     def _over_rows(self, node: Node) -> Node:
         """The node with its rows reordered, if it adds them up and each depends on its own data alone."""
@@ -105,6 +108,7 @@ class _Reordering:
             return node
         if not axes or (rows := find_rows(node.args, axes)) is None:
             return node
+        self._replaced.update(step for step, _ in rows.steps if step.op not in structure.VIEWS)
         columns = {along: self._column(*along) for along in rows.columns}
         return node.rebuilt(tuple(rows.with_columns(columns, length)))
 

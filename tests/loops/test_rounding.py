@@ -59,3 +59,21 @@ def test_a_composite_sees_one_value_of_its_operand(backend):
     x = np.linspace(1.0, 2.0, 200)
     x = x[x * (1 / x) == 1]
     assert (px.jit(lambda a, b: m.logit(a * b), backend)(x, 1 / x) == np.inf).all()
+
+
+def test_a_maximum_is_found_again_beside_rows_that_are_put_in_runs(backend):
+    """The rows of the maximum could be reordered, and those that meet the argument `z` could not."""
+    generator = np.random.default_rng(0)
+    x, y, z = generator.normal(size=(3, 400))
+    group = generator.integers(5, size=400)
+
+    def loss(a, b, effects, z):
+        score = a * x + b
+        best = m.sum(m.where(score == m.max(score), z, 0))
+        return a * best + m.sum(m.sin(a * x + z)) + m.sum((effects[group] - y) ** 2)
+
+    slopes = px.grad(loss, (0, 1, 2))
+    compiled = px.jit(slopes, backend)
+    for a, b, *effects in generator.normal(size=(20, 7)):
+        arguments = a, b, np.array(effects), z
+        np.testing.assert_allclose(np.hstack(compiled(*arguments)), np.hstack(slopes(*arguments)), rtol=1e-10)
