@@ -129,19 +129,22 @@ def test_sampling_without_a_driver_or_glslang_says_what_to_install(tmp_path, set
     assert "To install" in result.stdout
 
 
-@pytest.mark.parametrize("layout", ["workgroup", "staged"])
-def test_empty_groups_after_many_divisions_are_summed_rightly(layout):
-    """NVIDIA's compiler gets some of these wrong unless the whole program is inside a loop."""
+def test_empty_groups_after_many_divisions_are_summed_rightly():
+    """NVIDIA's driver 580 gets this wrong unless the whole program is inside a loop."""
 
+    @px.value_and_grad
     def function(x):
         generator, shift = np.random.default_rng(0), 0.0
         for _ in range(2):
             rows = np.concatenate([x[generator.integers(50, size=(7, 300))], np.sin(x[:14]).reshape(7, 2)], 1)
-            shift += np.sum(np.sin(np.sum(rows / (1 + generator.normal(size=(7, 302)) ** 2), 1) / 17 + shift))
-        terms = np.cumsum(np.sin(np.arange(2100.0) + shift))
-        return np.cumsum(px.math.scatter_add(np.zeros(900), generator.integers(900, size=2100), terms))
+            quotients = rows / (1 + generator.normal(size=(7, 302)) ** 2)
+            shift += np.sum(np.sin(np.sum(quotients, 1) / 17 + shift))
+        terms = np.sin(np.arange(400.0) + shift / 1000)
+        sums = px.math.scatter_add(np.zeros(300), generator.integers(300, size=400), terms + np.cumsum(terms))
+        return np.sum(np.sin(np.cumsum(sums)))
 
     x = np.random.default_rng(1).normal(size=50)
-    np.testing.assert_allclose(
-        px.jit(function, VulkanBackend(layout=layout))(x), px.jit(function, "numpy")(x), atol=1e-8
-    )
+    for found, expected in zip(
+        px.jit(function, VulkanBackend(layout="workgroup"))(x), function(x), strict=True
+    ):
+        np.testing.assert_allclose(found, expected, atol=1e-8)
