@@ -31,6 +31,7 @@ class Target:
     unroll_limit: int  # statements. Unrolled, a private array can live in registers.
     memory_model: bool
     rounds_well: bool  # whether the driver's roundEven is right for doubles
+    runs_in_a_loop: bool  # whether a function is put inside a loop that runs once: see writer.py
     rows_at_once: int  # of a long parallel loop, that a thread reads before it waits for any
     steps_at_once: int  # the same, of a scan
 
@@ -106,6 +107,7 @@ def _target(info: DeviceInfo, layout: str, chains: int, most_threads: int, tunin
         # Mesa puts a barrier at every access, and lavapipe then goes wrong.
         memory_model=info.memory_model and nvidia,
         rounds_well="llvmpipe" not in info.name.lower(),
+        runs_in_a_loop=not info.software,  # lavapipe has no need of it, and would compile for half as long again
         rows_at_once=1 if info.software else tuning.rows_at_once,
         steps_at_once=tuning.steps_at_once,
     )

@@ -122,7 +122,7 @@ class Writer:
                     self.line(f"double {self.name(buffer)}[{max(buffer.size, 1)}];")
                 elif buffer in self.placement.owned:
                     self.line(f"double {self.name(buffer)} = 0.0lf;")
-            with self.braces(_ONCE) if result is None else nullcontext():
+            with self.braces(_ONCE) if result is None and self.target.runs_in_a_loop else nullcontext():
                 self.block(body)
             self.line(f"return {'true' if result is None else self.use(result)};")
 
