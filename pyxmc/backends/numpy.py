@@ -13,7 +13,7 @@ from pyxmc import graph
 from pyxmc.backends.host_state import HostState
 from pyxmc.backends.protocol import ChainPlan, Executable
 from pyxmc.graph import Function
-from pyxmc.graph.footprint import require_room_to_interpret
+from pyxmc.graph.footprint import last_users, require_room_to_interpret
 from pyxmc.loops.records import HostRecords
 
 _TICKS_A_TURN = 1  # a gradient may be slow, and the clock is read only between turns
@@ -32,7 +32,7 @@ class NumpyBackend:
 
 class _Interpreted:
     def __init__(self, function: Function) -> None:
-        require_room_to_interpret(function.order)
+        require_room_to_interpret(function.order, last_users(function.order, function.outputs))
         self._function = function
         self._interpreter = graph.Interpreter(function)
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from pyxmc.graph.footprint import last_users
 from pyxmc.graph.function import Function
 from pyxmc.graph.leaves import as_array
 from pyxmc.graph.node import Node
@@ -20,9 +21,7 @@ class Interpreter:
         slots = {node: slot for slot, node in enumerate(function.inputs)}
         nodes = [node for node in function.order if node not in slots]
         slots.update({node: slot for slot, node in enumerate(nodes, len(function.inputs))})
-        last_user = {arg: node for node in nodes for arg in node.args}
-        for output in function.outputs:
-            last_user.pop(output, None)
+        last_user = last_users(nodes, function.outputs)
         self._steps: list[tuple[Callable[..., Any], list[int], list[int]]] = [
             (
                 partial(node.op.evaluate, **node.attrs) if node.attrs else node.op.evaluate,

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -10,7 +9,7 @@ import numpy as np
 
 from pyxmc import graph
 from pyxmc.graph import Node
-from pyxmc.graph.footprint import require_room_to_interpret
+from pyxmc.graph.footprint import element_count, last_users, require_room_to_interpret
 from pyxmc.graph.reductions import CUMSUM, MAX, SUM
 
 _CHUNK_ELEMENTS = 1 << 20  # in the largest intermediate array
@@ -38,9 +37,8 @@ def evaluate_at(outputs: Sequence[Node], known: Mapping[Node, Any]) -> list[np.n
     order = graph.topological_order(outputs, known)
     last_user: dict[Node, Node] = {}
     if any(node.size > _LARGE for node in order):
-        require_room_to_interpret(order)
-        kept = set(outputs)
-        last_user = {arg: node for node in order for arg in node.args if arg not in kept}
+        last_user = last_users(order, outputs)
+        require_room_to_interpret(order, last_user)
     values: dict[Node, Any] = {}
     with np.errstate(all="ignore"):
         for node in order:
@@ -60,7 +58,7 @@ class AtPoints:
         moving = [node for node in graph.topological_order(outputs) if not node.constant]
         self.dim = position.size
         self.shapes = [node.shape for node in outputs]
-        self.elements = sum(map(_elements, moving))  # of all the steps, for one point
+        self.elements = sum(map(element_count, moving))  # of all the steps, for one point
         self.has_loops = any(node.dtype is graph.TUPLE for node in moving)
         self.reduces = any(node.op in (SUM, MAX, CUMSUM) for node in moving)
         self._interpreters: dict[int, graph.Interpreter] = {}
@@ -72,12 +70,6 @@ class AtPoints:
             outputs = graph.batch(self.nodes, {self.position: stacked}, count)
             self._interpreters[count] = graph.Interpreter(graph.Function((stacked,), tuple(outputs)))
         return self._interpreters[count]
-
-
-def _elements(node: Node) -> int:
-    if node.dtype is graph.TUPLE:
-        return sum(math.prod(shape) for shape, _ in node.attrs["types"])
-    return node.size
 
 
 def in_chunks(
