@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import numpy as np
+
+from pyxmc.inference.adaptation.recentring import Recentring
 from pyxmc.inference.run import Samples
 from pyxmc.modelling import JointDensity
 from pyxmc.modelling.centring import Centring
@@ -17,8 +20,8 @@ def disagreement(joint: JointDensity, centring: Centring | None, samples: Sample
     The gradient is not compared: a wrong one slows a sampler, and does not change what it samples.
     """
     points, tuning = samples.last_points[:1].copy(), samples.adapted.tuning
-    if centring and tuning and tuning.form and tuning.form.weights.any():
-        points, _ = centring.to_natural(points, tuning.form)
+    if centring and tuning:
+        Recentring(centring, tuning.form).restore(points, np.zeros(1))  # the kept lp is natural already
     found = float(samples.statistics["lp"][0, -1])
     expected = float(evaluate_at([joint.logp], {joint.position: points[0]})[0])
     if abs(found - expected) <= _ABSOLUTE + _RELATIVE * abs(found):
