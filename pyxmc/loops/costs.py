@@ -10,6 +10,7 @@ from pyxmc.graph.contraction import CONTRACT
 from pyxmc.graph.reductions import CUMSUM
 from pyxmc.loops.elementary import EXPANSIONS
 
+_SERIAL = (control.SCAN, control.WHILE, control.CALLBACK, linalg.CHOLESKY, linalg.SOLVE_LOWER, CUMSUM)
 _STEPS_OF_A_WHILE_LOOP = 4
 _SERIAL_PENALTY = 8  # a loop's steps wait for each other, and leave the vector lanes idle
 
@@ -29,8 +30,10 @@ def sampler_operations(dim: int) -> int:
 
 def parallel_operation_count(function: Function) -> float:
     """The part of `operation_count` that is outside loops and factorisations, whose steps wait for each other."""
-    serial = (control.SCAN, control.WHILE, control.CALLBACK, linalg.CHOLESKY, linalg.SOLVE_LOWER, CUMSUM)
-    return sum(_operations(n) for n in function.order if n.args and not n.constant and n.op not in serial)
+    if parallel_operation_count not in function.derived:
+        parallel = (n for n in function.order if n.args and not n.constant and n.op not in _SERIAL)
+        function.derived[parallel_operation_count] = sum(map(_operations, parallel))
+    return function.derived[parallel_operation_count]
 
 
 def _operations(node: Node) -> float:

@@ -9,7 +9,7 @@ from pyxmc.backends.protocol import ChainPlan, Chains, Executable
 from pyxmc.backends.vulkan.chains import FusedChains
 from pyxmc.backends.vulkan.fitting import MisfitError
 from pyxmc.backends.vulkan.function import FusedFunction
-from pyxmc.backends.vulkan.layouts import choose_layout, is_long, suits_stages
+from pyxmc.backends.vulkan.layouts import choose_layout, needs_small_stages, suits_stages
 from pyxmc.backends.vulkan.phases import OnHost, Phases, suits_phases
 from pyxmc.backends.vulkan.runtime import find_glslang, open_device
 from pyxmc.backends.vulkan.staged.chains import StagedChains
@@ -84,7 +84,7 @@ class VulkanBackend:
         forms: dict[str, Callable[[], T]] = {}
         if fused is not None and layout != "staged":
             forms[layout] = lambda: fused(fused_target(info, function, chains, layout, self.tuning))
-        if not is_long(function, self.tuning):
+        if not needs_small_stages(function, self.tuning):
             forms["staged"] = lambda: staged(Machine.of(info, chains, self.tuning, apart=False))
         forms["apart"] = lambda: staged(Machine.of(info, chains, self.tuning, apart=True))
         reasons: list[str] = []

@@ -11,14 +11,14 @@ from pyxmc.loops.costs import operation_count, parallel_operation_count
 from pyxmc.loops.storage import data_nodes
 
 
-def is_long(function: Function, tuning: Tuning) -> bool:
-    """As the graph of a Python loop of many steps is."""
+def needs_small_stages(function: Function, tuning: Tuning) -> bool:
+    """Whether the graph is too long for large shaders, as that of a Python loop of many steps is."""
     return len(function.order) > tuning.most_fused_nodes
 
 
 def suits_stages(info: DeviceInfo, function: Function, chains: int, tuning: Tuning) -> bool:
     """Whether short shaders, a gradient over the whole GPU or reads that chains share pay for the dispatches."""
-    if is_long(function, tuning):
+    if needs_small_stages(function, tuning):
         return True
     if (
         info.software

@@ -32,7 +32,7 @@ def render(
     writer = Writer(target, routines, placement, blocks)
     if ticks is not None:
         writer.names[ticks] = "dispatch.ticks"
-    writer.program(program.body, None if ticks is None else program.result)
+    writer.program(program.body, program.result, kernel=ticks is not None)
     bindings = {region: binding for binding, region in enumerate(program.regions, 1)}
     lines = [declaration(region, binding, False) for region, binding in bindings.items()]
     lines += [declaration(view, bindings[region], True) for view, region in writer.coherent.items()]

@@ -18,6 +18,7 @@ from pyxmc.loops import ir, scalars
 from pyxmc.loops.ir import F64, Buffer, Value
 
 _ZERO = Value("constant", (), ir.INT, 0)
+_TRUE = Value("constant", (), ir.BOOL, True)
 _ROWS_TO_PAY = 6  # of a thread, for each further one that it takes at once. The rest are taken singly.
 _LONGEST_PRODUCT = 1000  # factors of at most 2, which cannot overflow
 
@@ -112,8 +113,10 @@ class Writer:
         self.coherent[view] = region
         return view
 
-    def program(self, body: ir.Block, result: Value | None, read_later: Iterable[Buffer] = ()) -> None:
-        """The function that a frame calls for each chain. Without a `result` it always finishes."""
+    def program(
+        self, body: ir.Block, result: Value = _TRUE, *, kernel: bool, read_later: Iterable[Buffer] = ()
+    ) -> None:
+        """What a frame calls for each chain: a sampler's `kernel` or a function. `result` says if it finished."""
         if self.target.cooperative:
             self.barriers = Barriers(body, self.placement, self.target, read_later)
         with self.braces("bool program()"):
@@ -122,9 +125,9 @@ class Writer:
                     self.line(f"double {self.name(buffer)}[{max(buffer.size, 1)}];")
                 elif buffer in self.placement.owned:
                     self.line(f"double {self.name(buffer)} = 0.0lf;")
-            with self.braces(_ONCE) if result is None and self.target.runs_in_a_loop else nullcontext():
+            with self.braces(_ONCE) if self.target.runs_in_a_loop and not kernel else nullcontext():
                 self.block(body)
-            self.line(f"return {'true' if result is None else self.use(result)};")
+            self.line(f"return {self.use(result)};")
 
     def block(self, block: ir.Block) -> None:
         for statement in block:

@@ -114,8 +114,7 @@ class Renderer:
         self._add_work(body, 1)
         writer = StageWriter(target, body, placement, self._memory, self._machine)
         writer.names[TICKS] = "dispatch.ticks"
-        result = None if self._staged.control is None else Value("constant", (), ir.BOOL, True)
-        writer.program(body, result, read_later=self.banks.addresses)
+        writer.program(body, kernel=self._staged.control is not None, read_later=self.banks.addresses)
         return Rendered(
             self._framed(writer, placement.shared_size, {}),
             self._machine.chains,
