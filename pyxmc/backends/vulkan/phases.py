@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -14,6 +15,7 @@ from pyxmc.backends.vulkan.runtime import Device, DeviceInfo, read_shader
 from pyxmc.backends.vulkan.staged.resident import ResidentFunction
 from pyxmc.backends.vulkan.tensor_kernels import Call, kernel_for
 from pyxmc.graph import Function, Node
+from pyxmc.loops.rounding import shared_nodes
 
 type Compiler = Callable[[Function, Sequence[bool]], ResidentFunction]
 
@@ -41,6 +43,16 @@ def _kernel_step(call: Call, result: Node, device: Device) -> _Step:
     return _Step(call.operands, (result,), run, lambda: read_shader(call.shader))
 
 
+def _shared_arithmetic(function: Function) -> set[Node]:
+    """What `loops/rounding.py` must not fuse with a reader, though one phase may hold only one of its readers."""
+    uses = Counter([*(arg for node in function.order for arg in node.args), *function.outputs])
+    return {
+        node
+        for node in shared_nodes(function.order, [node for node, count in uses.items() if count > 1])
+        if isinstance(node.op, graph.Elementwise) and node.dtype is graph.FLOAT
+    }
+
+
 class Phases:
     """Takes a `DeviceArray` for each `resident` input, and returns them."""
 
@@ -56,9 +68,11 @@ class Phases:
         self._on_device = {node for node, there in zip(function.inputs, resident, strict=True) if there}
         self._steps: list[_Step] = []
         function = graph.optimise(function)
-        new: dict[Node, Node] = {}
+        shared, new = _shared_arithmetic(function), dict[Node, Node]()
         for node in function.order:
             new[node] = node.rebuilt(tuple([new[arg] for arg in node.args]))
+            if node in shared:
+                new[node] = graph.ops.stop_gradient(new[node])  # the operand of a composite is rounded first
             if (call := kernel_for(new[node], info, node in function.outputs)) is not None:
                 self._make(call.operands)
                 result = graph.placeholder(call.shape)

@@ -49,6 +49,19 @@ def test_array_code_gives_numpys_results(name):
         assert_allclose(np.asarray(actual), expected, rtol=0, atol=1e-11)
 
 
+def test_a_maximum_is_found_again_after_a_matrix_product():
+    """Before the product's kernel `weighted` has one reader, and after it two. Only a GPU fuses a product and a sum."""
+    generator = np.random.default_rng(0)
+    arguments = *generator.normal(size=(3, 3, 301, 64)), generator.normal(size=(64, 64))
+
+    def loss(a, b, c, w):
+        weighted = a * b
+        return px.math.sum((px.math.max(weighted + c, 0) @ w) ** 2) + px.math.sum(px.math.sin(weighted))
+
+    slopes = px.grad(loss, (0, 2))
+    assert_allclose(px.jit(slopes, backend())(*arguments), slopes(*arguments), rtol=0, atol=1e-9)
+
+
 @pytest.mark.parametrize("bindings", [4, 12, 32])
 def test_host_and_device_arguments_mix_however_few_the_bindings(bindings):
     def f(a, scale, keep, index, empty):
