@@ -206,15 +206,13 @@ def _put_records(file: IO[bytes], records: Iterable[Record], crc: int, tally: _T
 def _encode(record: Record) -> Iterator[bytes | np.ndarray]:
     """An array keeps its order, on which the rounding of a product with it can depend."""
     layout = [
-        (name, _TYPES[array.dtype.kind], array.shape, "F" if np.isfortran(array) else "C")
+        (name, _TYPES[array.dtype.kind], array.shape, "F" if array.flags.fnc else "C")
         for name, array in record.arrays.items()
     ]
     text = json.dumps(vars(record) | {"arrays": layout}).encode()
     yield _LENGTHS.pack(len(text), sum(np.dtype(t).itemsize * math.prod(s) for _, t, s, _ in layout)) + text
     for (_, dtype, _, _), array in zip(layout, record.arrays.values(), strict=True):
-        yield (
-            np.ascontiguousarray(array.T if np.isfortran(array) else array, dtype).reshape(-1).view(np.uint8)
-        )
+        yield (np.ascontiguousarray(array.T if array.flags.fnc else array, dtype).reshape(-1).view(np.uint8))
 
 
 def _decode(text: bytes, data: bytes) -> Record:

@@ -29,7 +29,7 @@ def test_arrays_keep_their_values_types_and_order(file):
     assert record.facts == {"π": [1, None]}
     for name, array in ARRAYS.items():
         np.testing.assert_array_equal(record.arrays[name], array, strict=True)
-    assert np.isfortran(record.arrays["columns"])
+    assert record.arrays["columns"].flags.fnc
 
 
 def test_a_crash_at_any_byte_of_an_addition_leaves_the_old_records(file):
