@@ -110,7 +110,7 @@ def far_predictor():
     px.Normal("y", mean, sigma, observed=X + NOISE)
 
 
-@case()
+@case(target_accept=0.95)  # by default, one fit in twelve has a divergence
 def constrained():
     px.Dirichlet("w", np.array([50, 50, 0.5]))
     px.Dirichlet("sparse", np.full(2, 0.2))
