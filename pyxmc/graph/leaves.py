@@ -89,7 +89,9 @@ def private_array(values: Any, *, copy: bool = True) -> np.ndarray:
 
 def as_array(values: Any) -> np.ndarray:
     """Plain numbers as an f64 or boolean array. What is masked, and None or NA among numbers, becomes NaN."""
-    if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
+    if isinstance(values, np.ma.MaskedArray):
+        if not np.ma.is_masked(values):
+            return as_array(np.ma.getdata(values))
         return as_array(np.ma.filled(values.astype(object if values.dtype == object else np.float64), np.nan))
     try:
         array = np.asarray(_unmasked(values))
@@ -108,9 +110,22 @@ def as_array(values: Any) -> np.ndarray:
 
 def _unmasked(values: Any) -> Any:
     """NumPy drops the masks of the arrays in a list."""
-    if isinstance(values, list | tuple) and not {*map(type, values)} <= {float, int}:
+    if may_hold_arrays(values):
         return [_unmasked(item) for item in values]
     return as_array(values) if isinstance(values, np.ma.MaskedArray) else values
+
+
+def masked_cells(values: Any) -> np.ndarray | np.bool_:
+    """Where an array, or a list of arrays, is masked. It may be a single False."""
+    if not may_hold_arrays(values):
+        return np.ma.getmask(values) if isinstance(values, np.ma.MaskedArray) else np.False_
+    masks = [masked_cells(item) for item in values]
+    return np.array(np.broadcast_arrays(*masks)) if any(mask.any() for mask in masks) else np.False_
+
+
+def may_hold_arrays(values: Any) -> bool:
+    """Whether it is a list or tuple of more than Python's own numbers and text."""
+    return isinstance(values, list | tuple) and not {*map(type, values)} <= {float, int, bool, str}
 
 
 def as_node(value: Any) -> Node:

@@ -12,7 +12,7 @@ import pyxmc.math as _math  # methods look their functions up when called: those
 from pyxmc import graph
 from pyxmc.errors import ModelError
 from pyxmc.graph import Node, Shape
-from pyxmc.graph.leaves import DATA, Payload
+from pyxmc.graph.leaves import DATA, Payload, masked_cells
 from pyxmc.graph.limits import check_node
 
 # A symbolic value, or plain numbers: a Python or NumPy scalar, an array, a list, a Series.
@@ -268,7 +268,7 @@ def rearrange(function: Callable[..., Node], *operands: Value) -> Value:
     result = apply(function, *operands)
     if isinstance(result, Tensor) or result.dtype == bool:
         return result
-    whole = all(np.asarray(x).dtype.kind in "biu" and not np.ma.is_masked(x) for x in operands)
+    whole = all(np.asarray(x).dtype.kind in "biu" and not masked_cells(x).any() for x in operands)
     return result.astype(np.int64) if whole else result
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from pyxmc.distributions.arguments import first_failure, place
 from pyxmc.errors import DataError
+from pyxmc.graph.leaves import masked_cells
 from pyxmc.modelling.frames import categories, column_names, library_of, row_index
 
 
@@ -49,7 +50,7 @@ def complete_labels(values: Any) -> np.ndarray:
         absent = np.array([is_absent(label) for label in labels.flat], bool).reshape(labels.shape)
     else:
         absent = np.asarray(labels != labels)
-    if (absent := absent | (np.ma.getmaskarray(values) if np.ma.isMaskedArray(values) else False)).any():
+    if (absent := absent | masked_cells(values)).any():
         where = place(first_failure(~absent))
         raise DataError(f"The label{where} is missing. Drop the row, or give it a label of its own.")
     return labels

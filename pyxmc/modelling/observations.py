@@ -69,10 +69,19 @@ def check_support(values: np.ndarray, support: Constraint, family: str) -> None:
         bad, index = offender(values, valid, support.event_rank)
         others = f", and {more} more are outside too" if (more := np.count_nonzero(~valid) - 1) else ""
         raise DataError(
-            f"Each {family} observation must be {support}, but it is {shown(bad)}{place(index)}{others}. "
-            "Correct the data, mark it as missing with NaN, or choose another distribution."
+            f"Each {family} observation must be {_at(support, index, values.shape)}, but it is {shown(bad)}"
+            f"{place(index)}{others}. Correct the data, mark it as missing with NaN, or choose another distribution."
             + _advice_on_codes(values, support)
         )
+
+
+def _at(support: Constraint, index: tuple[int, ...], shape: tuple[int, ...]) -> Constraint:
+    """With the bounds of one observation."""
+    if not isinstance(support, Interval):
+        return support
+    bounds = graph.evaluate([support.lower, support.upper])
+    lower, upper = (graph.literal(float(np.broadcast_to(bound, shape)[index])) for bound in bounds)
+    return replace(support, lower=lower, upper=upper)
 
 
 def _advice_on_codes(values: np.ndarray, support: Constraint) -> str:

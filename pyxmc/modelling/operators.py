@@ -1,7 +1,7 @@
 """Letting a column or table stand to the left of a model's variable, as in `frame @ beta`.
 
-Python asks the left operand first. Polars and xarray, and pandas for `@`, fail there where they should return
-NotImplemented, and have no protocol by which the right operand can take over. So while a model is being
+Python asks the left operand first. Polars, xarray and masked arrays, and pandas for `@`, fail there where they should
+return NotImplemented, and have no protocol by which the right operand can take over. So while a model is being
 declared, their operators are wrapped to decline a symbolic value. Any other operand reaches them unchanged.
 """
 
@@ -32,6 +32,7 @@ _ALL = (
     "ge",
 )
 _OPERATORS = {
+    ("numpy.ma", "MaskedArray"): (*_ALL, "eq", "ne"),
     ("pandas", "DataFrame"): ("matmul",),
     ("pandas", "Series"): ("matmul",),
     ("polars", "DataFrame"): ("add", "sub", "mul", "truediv"),

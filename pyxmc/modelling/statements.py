@@ -10,6 +10,7 @@ from pyxmc import graph
 from pyxmc.distributions.arguments import first_failure, place
 from pyxmc.distributions.registration import Dims, current_registry
 from pyxmc.errors import DataError, ModelError
+from pyxmc.graph.leaves import masked_cells
 from pyxmc.math.tensor import Tensor, Value, is_symbolic
 from pyxmc.modelling.blame import blame
 from pyxmc.modelling.dimensions import DimNames, as_dim_names
@@ -126,9 +127,8 @@ def _plain(value: Any) -> np.ndarray:
     if is_symbolic(value):
         raise ModelError("It takes plain numbers, but this is symbolic. Use px.Deterministic.")
     array = np.asarray(value)
-    return (
-        array.copy() if array.dtype.kind in "biu" and not np.ma.is_masked(value) else as_observations(value)
-    )
+    whole = array.dtype.kind in "biu" and not masked_cells(value).any()
+    return array.copy() if whole else as_observations(value)
 
 
 def _aligned(trace: Trace, value: Any, dims: DimNames) -> np.ndarray:
