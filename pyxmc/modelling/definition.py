@@ -20,6 +20,7 @@ from pyxmc.errors import ModelError
 from pyxmc.math.tensor import plain_value_watcher
 from pyxmc.modelling.blame import blame, locate
 from pyxmc.modelling.description import describe, describe_in_html
+from pyxmc.modelling.frames import unlisted
 from pyxmc.modelling.operators import deferring_operators
 from pyxmc.modelling.snapshots import leaves, snapshot
 from pyxmc.modelling.trace import Trace
@@ -53,9 +54,10 @@ class Call:
             except Exception as error:
                 locate(error)
                 raise
+        aligned = {*map(id, trace.aligned)}
         for name, value in call.named_arguments().items():
-            if not any(value is aligned for aligned in trace.aligned):
-                trace.row_indexes.notice(value, f"the argument {name!r}")
+            unaligned = [item for item in unlisted(value) if id(item) not in aligned]
+            trace.row_indexes.notice(unaligned, f"the argument {name!r}")
         trace.aligned.clear()
 
 

@@ -96,9 +96,9 @@ class Dimensions:
         """Refuse a labelled value that would be paired with these dims in the wrong order."""
         if not any(dims) or not (labelled := axis_labels(value)):
             return
-        named = getattr(value, "dims", ())
-        if len(named) == len(dims) and set(named) == set(dims) and named != dims:
-            raise DataError(f"The dims of {what} are {named}, not {dims}. Transpose it, or use px.data.")
+        named, last = getattr(value, "dims", ()), dims[-len(labelled) :]
+        if len(named) == len(last) and set(named) == set(last) and named != last:
+            raise DataError(f"The dims of {what} are {named}, not {last}. Transpose it, or use px.data.")
         for own, dim in zip(reversed(labelled), reversed(dims), strict=False):
             if own is not None and dim is not None and dim in self.labels:
                 require_same_order(what, own, dim, self.labels[dim])

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any
+
+from pyxmc.graph.leaves import may_hold_arrays
 
 _NOT_FRAMES = frozenset({"builtins", "numpy", "pyxmc", "scipy", "xarray"})
 
@@ -19,6 +22,15 @@ def _wrapped(value: Any) -> Any:
 
     wrapped = nw.from_native(value, pass_through=True, allow_series=True, eager_only=True)
     return wrapped if isinstance(wrapped, nw.Series | nw.DataFrame) else None
+
+
+def unlisted(value: Any) -> Iterator[Any]:
+    """The value, or the items of a nested list, whose labels NumPy would drop as it stacked them."""
+    if may_hold_arrays(value):
+        for item in value:
+            yield from unlisted(item)
+    else:
+        yield value
 
 
 def row_index(value: Any) -> Any:

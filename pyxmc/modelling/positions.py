@@ -98,9 +98,9 @@ def require_row_order(trace: Trace) -> None:
         return
     # Row numbers would match the index of a shuffled frame by chance.
     dims = {dim: labels for dim, labels in trace.dimensions.labels.items() if not are_row_numbers(labels)}
-    for (what, index, values), (dim, labels) in itertools.product(labelled, dims.items()):
+    for (what, index, values, axis), (dim, labels) in itertools.product(labelled, dims.items()):
         differs = len(index) == len(labels) and is_out_of_order(as_labels(index), labels)
-        if differs and any((graph.data(values), 0) in reached for reached in _axes_of(trace, dim)):
+        if differs and any((graph.data(values), axis) in reached for reached in _axes_of(trace, dim)):
             require_same_order(what, as_labels(index), dim, labels)
 
 

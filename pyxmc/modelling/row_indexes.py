@@ -9,10 +9,15 @@ import numpy as np
 
 from pyxmc import graph
 from pyxmc.errors import DataError
-from pyxmc.modelling.frames import column_names, library_of, row_index
+from pyxmc.modelling.frames import column_names, library_of, row_index, unlisted
 from pyxmc.modelling.labels import as_labels, keys, listed, require_same_order
 
 _LARGEST_OF_GROUPS = 1 << 20  # elements. A larger table is of observations, and is not worth copying.
+
+
+def _described(value: Any) -> str:
+    named = value.ndim == 1 and value.name is not None
+    return f"the Series {value.name!r}" if named else f"a {type(value).__name__}"
 
 
 class RowIndexes:
@@ -26,11 +31,19 @@ class RowIndexes:
         self._by_dim: dict[tuple[Any, int], Any] = {}
         self._arrays: dict[tuple[int, ...], list[Any]] = {}  # the xarray objects computed with, by shape
         self.columns: dict[tuple[int, ...], list[np.ndarray]] = {}  # of the tables computed with, by shape
-        # The name, index and values of the pandas objects computed with, by a hash of the values.
-        self.labelled: dict[int, tuple[str, Any, np.ndarray]] = {}
+        # The name, index, values and axis of rows of the pandas objects computed with, by a hash of the values.
+        self.labelled: dict[int, tuple[str, Any, np.ndarray, int]] = {}
 
     def notice(self, value: Any, what: str | None = None) -> None:
         """`what` describes an argument or observations. Without it, the value is being computed with."""
+        items = list(unlisted(value))
+        for item in items:
+            self._notice_one(item, what)
+        first = next((item for item in items if row_index(item) is not None), None)
+        if what is None and first is not None and first.size * len(items) <= _LARGEST_OF_GROUPS:
+            self._keep(first, value)
+
+    def _notice_one(self, value: Any, what: str | None) -> None:
         if library_of(value) == "xarray":
             self._notice_dims(value)
             if what is None and hasattr(value, "shape"):
@@ -39,10 +52,7 @@ class RowIndexes:
             self.columns.setdefault(tuple(value.shape), []).append(as_labels(columns))
         if (index := row_index(value)) is None:
             return
-        if what is None:
-            named = value.ndim == 1 and value.name is not None
-            what = f"the Series {value.name!r}" if named else f"a {type(value).__name__}"
-            self._keep(what, index, value)
+        what = what or _described(value)
         earlier, other = self._by_length.setdefault(len(index), (what, index))
         if index is other or index.equals(other):
             return
@@ -80,11 +90,13 @@ class RowIndexes:
                         f"{listed(other)}. {advice}"
                     )
 
-    def _keep(self, what: str, index: Any, value: Any) -> None:
-        if type(index).__name__ != "RangeIndex" and value.size <= _LARGEST_OF_GROUPS and index.is_unique:
+    def _keep(self, item: Any, whole: Any) -> None:
+        """`whole` is the pandas object `item`, or a list that holds it."""
+        if type(item.index).__name__ != "RangeIndex" and item.index.is_unique:
             with suppress(DataError):  # a column of labels, for px.index
-                values = graph.as_array(value)
-                self.labelled.setdefault(hash(values.tobytes()), (what, index, values.copy()))
+                values = graph.as_array(whole)
+                entry = (_described(item), item.index, values.copy(), values.ndim - item.ndim)
+                self.labelled.setdefault(hash(values.tobytes()), entry)
 
     def _notice_dims(self, value: Any) -> None:
         for dim, index in getattr(value, "indexes", {}).items():

@@ -14,7 +14,7 @@ from pyxmc.graph.leaves import masked_cells
 from pyxmc.math.tensor import Tensor, Value, is_symbolic
 from pyxmc.modelling.blame import blame
 from pyxmc.modelling.dimensions import DimNames, as_dim_names
-from pyxmc.modelling.frames import library_of
+from pyxmc.modelling.frames import library_of, unlisted
 from pyxmc.modelling.labels import axis_labels, complete_labels, keys, listed, own_levels, positions
 from pyxmc.modelling.observations import as_observations
 from pyxmc.modelling.snapshots import snapshot
@@ -102,6 +102,7 @@ def data(name: str, value: Any, dims: Dims = None) -> np.ndarray:
     """Name an array, which the fit keeps in `constant_data`, and return it as NumPy.
 
     A pandas or xarray object is put in the order of its dims' labels; a dim that has none takes the object's.
+    So is each in a list.
 
     Examples
     --------
@@ -116,7 +117,7 @@ def data(name: str, value: Any, dims: Dims = None) -> np.ndarray:
             trace.row_indexes.notice(value)
             values, names = _plain(value), trace.adopt_dims(name, value, None)
         else:
-            trace.aligned.append(value)
+            trace.aligned.extend(unlisted(value))
             values = _aligned(trace, value, names)
         trace.add_constant(trace.data, name, values, names)
     return snapshot(values)
@@ -132,6 +133,8 @@ def _plain(value: Any) -> np.ndarray:
 
 
 def _aligned(trace: Trace, value: Any, dims: DimNames) -> np.ndarray:
+    if isinstance(value, list | tuple) and any(map(axis_labels, unlisted(value))):
+        return _plain([_aligned(trace, item, dims[1:]) for item in value])
     if library_of(value) == "xarray" and set(value.dims) == set(dims):
         value = value.transpose(*dims)
     values = _plain(value)

@@ -21,6 +21,7 @@ from pyxmc.graph.limits import require_few_operations
 from pyxmc.math.tensor import Tensor, Value, to_node
 from pyxmc.modelling.blame import blame, users_line, warn
 from pyxmc.modelling.dimensions import Dimensions, DimNames, as_dim_names
+from pyxmc.modelling.frames import unlisted
 from pyxmc.modelling.observations import as_observations, check_support, density_of_observed
 from pyxmc.modelling.pairing import warn_of_stray_pairs
 from pyxmc.modelling.row_indexes import RowIndexes
@@ -76,9 +77,11 @@ class Trace:
         distribution = distribution.with_shape(shape)
         dims = self._bind(named_dims, shape, name)
         for what, value in {**declaration.given, "observed": declaration.observed}.items():
-            self.dimensions.require_order(what, value, dims)
+            for item in unlisted(value):
+                self.dimensions.require_order(what, item, dims)
         self.row_indexes.notice(declaration.observed, f"the observations of {name!r}")
-        self.row_indexes.require_paired(declaration.observed)
+        for item in unlisted(declaration.observed):
+            self.row_indexes.require_paired(item)
 
         support, narrowed = distribution.support, False
         if declaration.constraint is not None:
