@@ -11,12 +11,12 @@ from pyxmc.errors import ModelError
 from pyxmc.graph import Node
 from pyxmc.math import reductions, shapes
 from pyxmc.math.axes import nonnegative_integers, positions
-from pyxmc.math.tensor import Value, apply, as_tensor, is_symbolic, rearrange
+from pyxmc.math.tensor import Value, apply, as_tensor, is_symbolic, rearrange, watched
 
 
 def asarray(a: Value) -> Value:
     """Nested lists as one array: a Tensor if any element is symbolic."""
-    return as_tensor(a) if is_symbolic(a) else graph.as_array(a)
+    return as_tensor(a) if is_symbolic(a) else graph.as_array(watched(a))
 
 
 def full(shape: int | Sequence[int], fill_value: Value) -> Value:

@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 
 from pyxmc import graph
-from pyxmc.errors import ModelError
+from pyxmc.errors import DataError, ModelError
 from pyxmc.graph import Node, Shape
+from pyxmc.graph.leaves import masked_cells
 from pyxmc.graph.structure import with_length, with_rank
 from pyxmc.math.axes import (
     Axes,
@@ -24,7 +25,7 @@ from pyxmc.math.axes import (
     whole_numbers,
 )
 from pyxmc.math.indexing import index
-from pyxmc.math.tensor import Value, is_symbolic, rearrange, to_node, with_one_dtype
+from pyxmc.math.tensor import Value, is_symbolic, rearrange, to_node, watched, with_one_dtype
 
 _LONGEST_SYMBOLIC_SORT = 1024  # the work is the square of the length
 
@@ -182,7 +183,9 @@ def _repeated(x: Node, axis: int, count: int, each: bool) -> Node:
 
 def _counts(value: Any, what: str) -> tuple[int, ...]:
     """They may be data, such as a Series."""
-    return nonnegative_integers(value if is_symbolic(value) else np.asarray(value)[()], what)
+    if masked_cells(value).any():
+        raise DataError(f"{what} cannot be masked.")
+    return nonnegative_integers(value if is_symbolic(value) else np.asarray(watched(value))[()], what)
 
 
 def tile(a: Value, reps: int | Sequence[int]) -> Value:

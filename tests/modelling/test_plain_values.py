@@ -22,12 +22,17 @@ NULLABLE = pd.DataFrame({"u": np.ones(3), "v": pd.array([1, None, 3], dtype="Int
         (lambda a: a[SHUFFLED], "indexes"),
         (lambda a: px.math.take(a, SHUFFLED), "indexes"),
         (lambda a: a * px.math.exp(SHUFFLED), "indexes"),
+        (lambda a: a * px.math.asarray(SHUFFLED), "indexes"),
+        (lambda a: a * px.math.astype(SHUFFLED, float), "indexes"),
+        (lambda a: px.math.repeat(a, SHUFFLED), "indexes"),
+        (lambda a: a * px.jit(px.math.exp)(SHUFFLED), "indexes"),
         (lambda a: a[:2] @ [np.ones(3), SHUFFLED], "indexes"),
         (lambda a: (a * ([SHUFFLED],))[0, 0], "indexes"),
         (lambda a: a[:1] @ px.data("x", [SHUFFLED]), "indexes"),
         (lambda a: a[:1] @ px.frozen("x", [SHUFFLED]), "indexes"),
         (lambda a: a[px.index("group", [SHUFFLED])][0], "indexes"),
         (lambda a: (a * [MASKED, MASKED]).sum(axis=0), "nan in row 0, column 1"),
+        (lambda a: a * px.math.astype(MASKED, int), "nan in row 1"),
         (lambda a: MASKED * a, "nan in row 1"),
         (lambda a: (a * px.data("x", [CODES, [0, 1, 2]])).sum(axis=0), "nan in row 0, column 1"),
         (lambda a: (a * px.frozen("x", [CODES, CODES])).sum(axis=0), "nan in row 0, column 1"),
@@ -122,3 +127,8 @@ def test_data_aligns_each_series_of_a_list():
 
     model = aligned([BY_COUNTY, 10 * BY_COUNTY.sort_index(ascending=False)])
     np.testing.assert_array_equal(model.trace.data["x"].values, [[1, 2, 3], [10, 20, 30]])
+
+
+def test_masked_counts_are_refused():
+    with pytest.raises(px.DataError, match="cannot be masked"):
+        px.math.repeat(np.ones(3), CODES)

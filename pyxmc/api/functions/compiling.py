@@ -16,7 +16,7 @@ from pyxmc.backends.vulkan.array import DeviceArray
 from pyxmc.errors import BackendError, ModelError
 from pyxmc.graph.limits import check_graph
 from pyxmc.math.containers import Structure, flatten
-from pyxmc.math.tensor import is_symbolic
+from pyxmc.math.tensor import is_symbolic, watched
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class Jitted:
         leaves, structure = flatten((args, kwargs))
         if is_symbolic(leaves):
             return [], self._trace(args, kwargs)
-        arrays = [leaf if isinstance(leaf, DeviceArray) else graph.as_array(leaf) for leaf in leaves]
+        arrays = [leaf if isinstance(leaf, DeviceArray) else graph.as_array(watched(leaf)) for leaf in leaves]
         devices = tuple(leaf.device if isinstance(leaf, DeviceArray) else None for leaf in leaves)
         key = (structure, devices, *map(type_of, arrays))
         if key not in self._compiled:
