@@ -138,7 +138,7 @@ def _read_summaries(reference: str, folder: Path) -> dict[str, Estimates]:
     for kind, statistic in SUMMARIES.items():
         with _reading(folder / SUMMARY_FILE.format(kind, reference)) as content:
             values, errors = (_numbers(key, content[key]) for key in (kind, "mcse_mean"))
-            if not values.size or not np.isfinite([values, errors]).all() or errors.min() < 0:
+            if not values.size or not np.isfinite(np.array([values, errors])).all() or errors.min() < 0:
                 raise ValueError("it is not a list of finite values, each with a standard error")
             for name, value, error in zip(content["names"], values, errors, strict=True):
                 summaries.setdefault(name, {})[statistic] = (float(value), float(error))

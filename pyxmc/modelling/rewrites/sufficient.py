@@ -125,6 +125,7 @@ def _triangular_factor(form: LinearForm, weights: np.ndarray) -> np.ndarray:
         block[:, 0], block[:, 1:] = weight, (design.T - origin) * weight[:, None]
         block[weight == 0] = 0
         factor = np.linalg.qr(stacked, mode="r")
+    assert origin is not None
     factor[0, 1:] += factor[0, 0] * origin
     return factor[:, 1:]
 
