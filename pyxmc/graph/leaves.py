@@ -124,8 +124,11 @@ def masked_cells(values: Any) -> np.ndarray | np.bool_:
 
 
 def may_hold_arrays(values: Any) -> bool:
-    """Whether it is a list or tuple of more than Python's own numbers and text."""
-    return isinstance(values, list | tuple) and not {*map(type, values)} <= {float, int, bool, str}
+    """Whether it is a list or tuple of more than scalars. A long one has few types, so this is quick."""
+    return isinstance(values, list | tuple) and any(
+        issubclass(kind, list | tuple) or (hasattr(kind, "shape") and not issubclass(kind, np.generic))
+        for kind in {*map(type, values)}
+    )
 
 
 def as_node(value: Any) -> Node:
