@@ -12,7 +12,8 @@ from pyxmc import graph
 from pyxmc.autodiff import composite
 from pyxmc.errors import ModelError
 from pyxmc.graph import Node, ops
-from pyxmc.math.tensor import Value, apply, is_symbolic, value_of, watched
+from pyxmc.graph.leaves import masked_cells
+from pyxmc.math.tensor import Value, apply, is_symbolic, value_of
 
 _EXACT_BELOW = 2.0**53  # every whole number up to here is a double
 
@@ -199,17 +200,18 @@ def round(a: Value, decimals: int = 0) -> Value:
 
 
 def astype(x: Value, dtype: Any) -> Value:
-    """`x` as booleans, f64 or whole numbers. Whole numbers stay in f64 if any is symbolic or not finite."""
+    """`x` as booleans, f64 or whole numbers.
+
+    Whole numbers stay in f64 if any is symbolic or not finite, and booleans if any is masked.
+    """
     wanted = np.dtype(dtype)
     if wanted.kind not in "biu" and wanted != np.float64:
         raise ModelError(f"Values are f64, whole numbers or booleans; they cannot become {wanted}.")
-    if not is_symbolic(x):
-        array = graph.as_array(watched(x))
-        if wanted.kind not in "iu" or np.isfinite(array).all():
-            return array.astype(wanted)[()]
     if wanted.kind in "iu":
-        return trunc(x)
-    return apply(lambda node: graph.cast(node, graph.BOOL if wanted.kind == "b" else graph.FLOAT), x)
+        whole = trunc(x)
+        return whole if is_symbolic(whole) or not np.isfinite(whole).all() else whole.astype(wanted)
+    cast = apply(lambda node: graph.cast(node, graph.BOOL if wanted.kind == "b" else graph.FLOAT), x)
+    return np.where(masked, np.nan, cast) if (masked := masked_cells(x)).any() else cast
 
 
 def stop_gradient(x: Value) -> Value:

@@ -21,6 +21,10 @@ _SEQUENCES = (list, tuple)
 
 # Sees each plain value before it loses its labels, so that a model can refuse Series whose indexes differ.
 plain_value_watcher: ContextVar[Callable[[Value], None] | None] = ContextVar("pyxmc_watcher", default=None)
+# Sees the operands, node and value of each function of plain values, so that it can follow their labels.
+plain_result_watcher: ContextVar[Callable[[Sequence[Node], Node, Any], None] | None] = ContextVar(
+    "pyxmc_result_watcher", default=None
+)
 
 
 class NotAnIntegerError(ModelError, TypeError):
@@ -258,8 +262,12 @@ def apply(function: Callable[..., Node], *operands: Value) -> Value:
     """Call a function of nodes on users' values."""
     if any(map(is_symbolic, operands)):
         return Tensor(function(*map(to_node, operands)))
-    if (node := function(*map(borrowed, operands))).constant:
-        return value_of(node)
+    nodes = [borrowed(operand) for operand in operands]
+    if (node := function(*nodes)).constant:
+        result = value_of(node)
+        if (watcher := plain_result_watcher.get()) is not None:
+            watcher(nodes, node, result)
+        return result
     return Tensor(function(*map(to_node, operands)))  # it closed over a symbolic value, so the graph lives on
 
 

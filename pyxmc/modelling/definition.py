@@ -17,10 +17,9 @@ import numpy as np
 
 from pyxmc.distributions.registration import active_registry
 from pyxmc.errors import ModelError
-from pyxmc.math.tensor import plain_value_watcher
+from pyxmc.math.tensor import plain_result_watcher, plain_value_watcher
 from pyxmc.modelling.blame import blame, locate
 from pyxmc.modelling.description import describe, describe_in_html
-from pyxmc.modelling.frames import unlisted
 from pyxmc.modelling.operators import deferring_operators
 from pyxmc.modelling.snapshots import leaves, snapshot
 from pyxmc.modelling.trace import Trace
@@ -56,20 +55,21 @@ class Call:
                 raise
         aligned = {*map(id, trace.aligned)}
         for name, value in call.named_arguments().items():
-            unaligned = [item for item in unlisted(value) if id(item) not in aligned]
-            trace.row_indexes.notice(unaligned, f"the argument {name!r}")
+            trace.row_indexes.notice_argument(name, value, aligned)
         trace.aligned.clear()
 
 
 @contextmanager
 def _recording(trace: Trace) -> Iterator[None]:
     registry, watcher = active_registry.set(trace), plain_value_watcher.set(trace.row_indexes.notice)
+    results = plain_result_watcher.set(trace.row_indexes.labelled.pass_on)
     try:
         with deferring_operators():
             yield
     finally:
         active_registry.reset(registry)
         plain_value_watcher.reset(watcher)
+        plain_result_watcher.reset(results)
 
 
 class Model:

@@ -33,6 +33,12 @@ def unlisted(value: Any) -> Iterator[Any]:
         yield value
 
 
+def described(value: Any) -> str:
+    """A pandas or xarray object, for a message."""
+    name = getattr(value, "name", None) if value.ndim == 1 else None
+    return f"a {type(value).__name__}" if name is None else f"the {type(value).__name__} {name!r}"
+
+
 def row_index(value: Any) -> Any:
     """The index of a pandas Series or DataFrame, else None."""
     return getattr(value, "index", None) if library_of(value) == "pandas" else None

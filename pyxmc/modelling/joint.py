@@ -20,9 +20,10 @@ from pyxmc.modelling.definition import Model, require_model
 from pyxmc.modelling.dimensions import DimNames
 from pyxmc.modelling.evaluation import at_draws
 from pyxmc.modelling.explanation import explain
+from pyxmc.modelling.label_order import require_label_order
 from pyxmc.modelling.layout import Layout, lay_out
 from pyxmc.modelling.missing import Unknown
-from pyxmc.modelling.positions import position_checksums, require_column_order, require_row_order
+from pyxmc.modelling.positions import position_checksums
 from pyxmc.modelling.predictors import check_predictors
 from pyxmc.modelling.recovery import recover
 from pyxmc.modelling.rewrites import shorten_likelihoods
@@ -157,8 +158,7 @@ def joint_density(model: Model, rewrites: bool = True) -> JointDensity:
 
 def _build(model: Model, rewrites: bool) -> JointDensity:
     trace = model.trace
-    require_column_order(trace)
-    require_row_order(trace)
+    require_label_order(trace)
     layout = lay_out(trace)
     factors = layout.factors
     unknowns = {

@@ -7,7 +7,6 @@ under other data, even when its shape is the same.
 from __future__ import annotations
 
 import hashlib
-import itertools
 from collections.abc import Iterable, Iterator
 
 import numpy as np
@@ -20,10 +19,9 @@ from pyxmc.graph.gather import TAKE
 from pyxmc.graph.leaves import DATA
 from pyxmc.graph.rows import Along
 from pyxmc.modelling.axes import along, arguments_along
-from pyxmc.modelling.blame import blame
-from pyxmc.modelling.labels import are_row_numbers, as_labels, is_out_of_order, keys, require_same_order
+from pyxmc.modelling.labels import keys
 from pyxmc.modelling.trace import Trace
-from pyxmc.modelling.variables import Quantity, Variable
+from pyxmc.modelling.variables import Variable
 
 CHECKSUM = "inputs_checksum"  # the attr of a latent's draws
 
@@ -61,7 +59,7 @@ def position_checksums(trace: Trace) -> dict[str, int]:
         if (rows := _rows(variable, unlabelled)) and (inputs := data_among(node for node, _ in rows)):
             for item in rows & unlabelled.keys():
                 meanings.setdefault(unlabelled[item].name, []).extend(inputs)
-    for start, labels in (*_indexed_by_codes(trace), *_multiplied_by_tables(trace)):
+    for start, labels in (*_indexed_by_codes(trace), *multiplied_by_tables(trace)):
         for item in along([start]) & unlabelled.keys():
             meanings.setdefault(unlabelled[item].name, []).append(labels)
     return {name: checksum(arrays) for name, arrays in meanings.items()}
@@ -80,45 +78,7 @@ def _rows(variable: Variable, unlabelled: dict[Along, Variable]) -> set[Along]:
     return found if found & unlabelled.keys() else set()
 
 
-def require_column_order(trace: Trace) -> None:
-    """Refuse a table times coefficients whose labels are its columns in another order."""
-    for start, columns in _multiplied_by_tables(trace):
-        reached = along([start])
-        for variable in trace.variables.values():
-            for axis, dim in enumerate(variable.dims):
-                if dim in trace.dimensions.labels and (variable.node, axis) in reached:
-                    with blame(variable.name, variable.line):
-                        what = "the columns that multiply it"
-                        require_same_order(what, columns, dim, trace.dimensions.labels[dim])
-
-
-def require_row_order(trace: Trace) -> None:
-    """Refuse a Series or table that arithmetic has paired with a dim whose labels are in another order."""
-    if not (labelled := trace.row_indexes.labelled.values()):
-        return
-    # Row numbers would match the index of a shuffled frame by chance.
-    dims = {dim: labels for dim, labels in trace.dimensions.labels.items() if not are_row_numbers(labels)}
-    for (what, index, values, axis), (dim, labels) in itertools.product(labelled, dims.items()):
-        differs = len(index) == len(labels) and is_out_of_order(as_labels(index), labels)
-        if differs and any((graph.data(values), axis) in reached for reached in _axes_of(trace, dim)):
-            require_same_order(what, as_labels(index), dim, labels)
-
-
-def _axes_of(trace: Trace, dim: str) -> Iterator[set[Along]]:
-    """All that lies along each axis that has a dim, or that meets a variable's axis with it."""
-    own = set()
-    items: list[Variable | Quantity] = [*trace.variables.values(), *trace.deterministics.values()]
-    for item in items:
-        for axis in (axis for axis, name in enumerate(item.dims) if name == dim):
-            own.add((item.node, axis))
-            yield along(arguments_along(item, axis) if isinstance(item, Variable) else [(item.node, axis)])
-    codes = {graph.data(codes) for name, codes in trace.codes if name == dim}
-    for node in (node for node in _computed(trace) if node.op is TAKE):
-        if not (reached := along([(node.args[0], 0)])).isdisjoint(own) or node.args[1] in codes:
-            yield reached
-
-
-def _computed(trace: Trace) -> list[Node]:
+def computed_nodes(trace: Trace) -> list[Node]:
     arguments = [node for each in trace.variables.values() for node in each.distribution.symbolic_arguments()]
     quantities = (trace.deterministics | trace.potentials).values()
     return graph.topological_order([*arguments, *(each.node for each in quantities)])
@@ -127,15 +87,15 @@ def _computed(trace: Trace) -> list[Node]:
 def _indexed_by_codes(trace: Trace) -> Iterator[tuple[Along, np.ndarray]]:
     """Each axis that the codes of `px.index` pick from, with the labels that they stand for."""
     labels = {graph.data(codes): trace.dimensions.labels[dim] for dim, codes in trace.codes}
-    for node in _computed(trace) if labels else ():
+    for node in computed_nodes(trace) if labels else ():
         if node.op is TAKE and node.args[1] in labels:
             yield (node.args[0], 0), labels[node.args[1]]
 
 
-def _multiplied_by_tables(trace: Trace) -> Iterator[tuple[Along, np.ndarray]]:
+def multiplied_by_tables(trace: Trace) -> Iterator[tuple[Along, np.ndarray]]:
     """Each axis that a product pairs with a table's columns, with their names."""
     tables = trace.row_indexes.columns
-    for node in _computed(trace) if tables else ():
+    for node in computed_nodes(trace) if tables else ():
         for k, table in enumerate(node.args if node.op is CONTRACT else ()):
             own, other = node.attrs["subscripts"][k], node.attrs["subscripts"][1 - k]
             if table.constant and table.shape in tables and own[1] in other:

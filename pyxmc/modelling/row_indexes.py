@@ -2,22 +2,38 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
-from typing import Any
+from collections.abc import Collection
+from typing import Any, NoReturn
 
 import numpy as np
 
-from pyxmc import graph
 from pyxmc.errors import DataError
-from pyxmc.modelling.frames import column_names, library_of, row_index, unlisted
+from pyxmc.modelling.frames import column_names, described, library_of, row_index, unlisted
+from pyxmc.modelling.labelled_axes import LabelledAxes
 from pyxmc.modelling.labels import as_labels, keys, listed, require_same_order
 
-_LARGEST_OF_GROUPS = 1 << 20  # elements. A larger table is of observations, and is not worth copying.
+
+def _refuse(what: str, index: Any, earlier: str, other: Any) -> NoReturn:
+    row, (mine, theirs) = next(
+        ((row, pair) for row, pair in enumerate(zip(index, other, strict=True)) if pair[0] != pair[1]),
+        (0, (index[0], other[0])),
+    )
+    raise DataError(
+        f"The indexes of {what} and {earlier} differ: row {row} is {mine!r} in one and {theirs!r} "
+        "in the other. Align them with .reindex or px.data, or pair them by position with .to_numpy()."
+    )
 
 
-def _described(value: Any) -> str:
-    named = value.ndim == 1 and value.name is not None
-    return f"the Series {value.name!r}" if named else f"a {type(value).__name__}"
+def _require_same_axes(items: list[Any]) -> None:
+    """Refuse a list whose tables have their columns, or whose xarray objects their dims, in different orders."""
+    first: dict[frozenset[Any], list[Any]] = {}
+    for item in items:
+        kind, names = ("dims", item.dims) if library_of(item) == "xarray" else ("columns", column_names(item))
+        if names is not None and list(names) != (other := first.setdefault(frozenset(names), list(names))):
+            raise DataError(
+                f"One item of a list has the {kind} {listed(other)} and another {listed(list(names))}. "
+                "Put them in one order, or pair them by position with .to_numpy()."
+            )
 
 
 class RowIndexes:
@@ -31,17 +47,34 @@ class RowIndexes:
         self._by_dim: dict[tuple[Any, int], Any] = {}
         self._arrays: dict[tuple[int, ...], list[Any]] = {}  # the xarray objects computed with, by shape
         self.columns: dict[tuple[int, ...], list[np.ndarray]] = {}  # of the tables computed with, by shape
-        # The name, index, values and axis of rows of the pandas objects computed with, by a hash of the values.
-        self.labelled: dict[int, tuple[str, Any, np.ndarray, int]] = {}
+        self.labelled = LabelledAxes()
+        self.used: dict[int, tuple[str, Any]] = {}  # as `_by_length`, without what was only an argument
 
     def notice(self, value: Any, what: str | None = None) -> None:
-        """`what` describes an argument or observations. Without it, the value is being computed with."""
+        """`what` describes observations. Without it, the value is being computed with."""
         items = list(unlisted(value))
         for item in items:
             self._notice_one(item, what)
-        first = next((item for item in items if row_index(item) is not None), None)
-        if what is None and first is not None and first.size * len(items) <= _LARGEST_OF_GROUPS:
-            self._keep(first, value)
+            if (index := row_index(item)) is not None:
+                self.used.setdefault(len(index), (what or described(item), index))
+        if len(items) > 1:
+            _require_same_axes(items)
+        if what is None:
+            self.labelled.keep(value)
+
+    def notice_argument(self, name: str, value: Any, aligned: Collection[int]) -> None:
+        """Except for the objects with these ids. The items of a list may be of other rows, as groups are."""
+        first = dict(self._by_length)
+        for position, item in enumerate(unlisted(value)):
+            if id(item) in aligned:
+                continue
+            if item is value:
+                self._notice_one(item, f"the argument {name!r}")
+            elif (index := row_index(item)) is not None:
+                mine = (f"item {position} of the argument {name!r}", index)
+                other = first.setdefault(len(index), mine)
+                if not index.equals(other[1]) and set(index) == set(other[1]):
+                    _refuse(*mine, *other)
 
     def _notice_one(self, value: Any, what: str | None) -> None:
         if library_of(value) == "xarray":
@@ -52,18 +85,10 @@ class RowIndexes:
             self.columns.setdefault(tuple(value.shape), []).append(as_labels(columns))
         if (index := row_index(value)) is None:
             return
-        what = what or _described(value)
+        what = what or described(value)
         earlier, other = self._by_length.setdefault(len(index), (what, index))
-        if index is other or index.equals(other):
-            return
-        row, (mine, theirs) = next(
-            ((row, pair) for row, pair in enumerate(zip(index, other, strict=True)) if pair[0] != pair[1]),
-            (0, (index[0], other[0])),
-        )
-        raise DataError(
-            f"The indexes of {what} and {earlier} differ: row {row} is {mine!r} in one and {theirs!r} "
-            "in the other. Align them with .reindex or px.data, or pair them by position with .to_numpy()."
-        )
+        if not (index is other or index.equals(other)):
+            _refuse(what, index, earlier, other)
 
     def require_paired(self, observed: Any) -> None:
         """Refuse observations whose axes disagree with those of something of their shape that was computed with."""
@@ -89,14 +114,6 @@ class RowIndexes:
                         f"Its observations have the columns {listed(own)}, but a predictor has "
                         f"{listed(other)}. {advice}"
                     )
-
-    def _keep(self, item: Any, whole: Any) -> None:
-        """`whole` is the pandas object `item`, or a list that holds it."""
-        if type(item.index).__name__ != "RangeIndex" and item.index.is_unique:
-            with suppress(DataError):  # a column of labels, for px.index
-                values = graph.as_array(whole)
-                entry = (_described(item), item.index, values.copy(), values.ndim - item.ndim)
-                self.labelled.setdefault(hash(values.tobytes()), entry)
 
     def _notice_dims(self, value: Any) -> None:
         for dim, index in getattr(value, "indexes", {}).items():

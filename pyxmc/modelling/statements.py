@@ -14,8 +14,16 @@ from pyxmc.graph.leaves import masked_cells
 from pyxmc.math.tensor import Tensor, Value, is_symbolic
 from pyxmc.modelling.blame import blame
 from pyxmc.modelling.dimensions import DimNames, as_dim_names
-from pyxmc.modelling.frames import library_of, unlisted
-from pyxmc.modelling.labels import axis_labels, complete_labels, keys, listed, own_levels, positions
+from pyxmc.modelling.frames import library_of, row_index, unlisted
+from pyxmc.modelling.labels import (
+    are_row_numbers,
+    axis_labels,
+    complete_labels,
+    keys,
+    listed,
+    own_levels,
+    positions,
+)
 from pyxmc.modelling.observations import as_observations
 from pyxmc.modelling.snapshots import snapshot
 from pyxmc.modelling.trace import Trace
@@ -102,7 +110,6 @@ def data(name: str, value: Any, dims: Dims = None) -> np.ndarray:
     """Name an array, which the fit keeps in `constant_data`, and return it as NumPy.
 
     A pandas or xarray object is put in the order of its dims' labels; a dim that has none takes the object's.
-    So is each in a list.
 
     Examples
     --------
@@ -116,9 +123,22 @@ def data(name: str, value: Any, dims: Dims = None) -> np.ndarray:
         if (names := as_dim_names(dims)) is None:
             trace.row_indexes.notice(value)
             values, names = _plain(value), trace.adopt_dims(name, value, None)
+        elif isinstance(value, list | tuple):
+            trace.row_indexes.notice(value)
+            values = _plain(value)
+            labels = (
+                trace.dimensions.labels
+            )  # row numbers would match the index of a shuffled frame by chance
+            telling = tuple(
+                dim if dim in labels and not are_row_numbers(labels[dim]) else None for dim in names
+            )
+            for item in unlisted(value):
+                trace.dimensions.require_order("an item of the list", item, telling)
         else:
-            trace.aligned.extend(unlisted(value))
+            trace.aligned.append(value)
             values = _aligned(trace, value, names)
+            if row_index(value) is not None and names and names[0] is not None:
+                trace.aligned_rows.setdefault(names[0], name)
         trace.add_constant(trace.data, name, values, names)
     return snapshot(values)
 
@@ -133,8 +153,6 @@ def _plain(value: Any) -> np.ndarray:
 
 
 def _aligned(trace: Trace, value: Any, dims: DimNames) -> np.ndarray:
-    if isinstance(value, list | tuple) and any(map(axis_labels, unlisted(value))):
-        return _plain([_aligned(trace, item, dims[1:]) for item in value])
     if library_of(value) == "xarray" and set(value.dims) == set(dims):
         value = value.transpose(*dims)
     values = _plain(value)

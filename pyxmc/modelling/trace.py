@@ -48,6 +48,9 @@ class Trace:
         self.dimensions = Dimensions()
         self.row_indexes = RowIndexes()
         self.aligned: list[Any] = []  # what px.data matched by label, so that its order does not matter
+        self.aligned_rows: dict[
+            str, str
+        ] = {}  # each dim that it gave to the rows of pandas data, and their name
         self.codes: list[tuple[str, np.ndarray]] = []  # what px.index returned, and for which dim
         # A Gaussian process sees to its own inputs. It tells prediction which latents belong to the fitted
         # ones and which to new ones, and how an outcome is distributed once it has been observed.
@@ -80,8 +83,7 @@ class Trace:
             for item in unlisted(value):
                 self.dimensions.require_order(what, item, dims)
         self.row_indexes.notice(declaration.observed, f"the observations of {name!r}")
-        for item in unlisted(declaration.observed):
-            self.row_indexes.require_paired(item)
+        self.row_indexes.require_paired(declaration.observed)
 
         support, narrowed = distribution.support, False
         if declaration.constraint is not None:
@@ -105,6 +107,7 @@ class Trace:
         if isinstance(density, Node):
             self._require_own([density])
         self._claim(name)
+        self.row_indexes.labelled.keep_observed(name, declaration.observed, len(shape))
         self.variables[name] = Variable(
             name,
             node,

@@ -11,8 +11,9 @@ import numpy as np
 from pyxmc.distributions.constraints import CholeskyCorr
 from pyxmc.errors import DataError, ModelError
 from pyxmc.modelling.blame import blame, warn
+from pyxmc.modelling.label_order import require_label_order
 from pyxmc.modelling.labels import are_row_numbers, keys, listed
-from pyxmc.modelling.positions import CHECKSUM, position_checksums, require_column_order, require_row_order
+from pyxmc.modelling.positions import CHECKSUM, position_checksums
 from pyxmc.modelling.row_numbers import row_checksums
 from pyxmc.modelling.trace import Trace
 from pyxmc.modelling.variables import Variable
@@ -28,8 +29,7 @@ class Latents:
     """The steps that take latents from a fit. `refusal` is the advice to give if new labels are an error."""
 
     def __init__(self, trace: Trace, fitted: Fitted, named: Mapping[str, Any], refusal: str | None) -> None:
-        require_column_order(trace)
-        require_row_order(trace)
+        require_label_order(trace)
         self._trace, self._fitted, self._named, self._refusal = trace, fitted, named, refusal
         self._new: dict[str, tuple[np.ndarray, list[str]]] = {}  # by dim, the labels and who has them
 

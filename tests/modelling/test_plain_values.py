@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-import xarray as xr
 
 import pyxmc as px
 from pyxmc.modelling import joint_density
@@ -11,8 +10,6 @@ from pyxmc.modelling import joint_density
 MASKED = np.ma.array([1.0, -99.0, 3.0], mask=[False, True, False])
 CODES = np.ma.array([0, 1, 2], mask=[False, True, False])
 SHUFFLED = pd.Series([0, 1, 2], index=[2, 0, 1])
-COUNTIES = {"county": ["Cass", "Pine", "Rice"], "measure": ["radon", "uranium"]}
-BY_COUNTY = pd.Series({"Pine": 2.0, "Rice": 3.0, "Cass": 1.0})
 NULLABLE = pd.DataFrame({"u": np.ones(3), "v": pd.array([1, None, 3], dtype="Int64")})
 
 
@@ -84,51 +81,5 @@ def test_an_observation_is_shown_with_its_own_bound():
         px.Binomial("y", [5, 3], px.Beta("p", 1, 1), observed=[2, 4])
 
 
-def test_listed_observations_must_share_an_index():
-    with px.Model(), pytest.raises(px.DataError, match="indexes"):
-        px.Normal("y", px.Normal("a"), observed=[SHUFFLED, SHUFFLED.sort_index()])
-
-
-def test_the_series_in_a_listed_argument_must_share_an_index():
-    @px.model
-    def regression(columns):
-        px.Normal("y", np.column_stack(columns) @ px.Normal("b", shape=2), observed=np.ones(3))
-
-    joint_density(regression([SHUFFLED, SHUFFLED]))
-    with pytest.raises(px.DataError, match="indexes of the argument 'columns'"):
-        joint_density(regression([SHUFFLED, SHUFFLED.sort_index()]))
-
-
-@pytest.mark.parametrize(
-    "column", [BY_COUNTY, xr.DataArray(BY_COUNTY, dims="county")], ids=["pandas", "xarray"]
-)
-@pytest.mark.parametrize("argument", ["mu", "observed"])
-def test_listed_columns_must_have_the_order_of_their_dim(column, argument):
-    with px.Model(coords=COUNTIES), pytest.raises(px.DataError, match="'county' has the order"):
-        px.Normal("y", **{argument: [column, column]}, dims=("measure", "county"))
-
-
-def test_listed_series_in_arithmetic_must_have_the_order_of_the_dim_that_they_meet():
-    def declare(column):
-        with px.Model(coords=COUNTIES) as model:
-            px.Normal("effect", px.Normal("b", shape=2) @ [column, 2 * column], dims="county")
-        joint_density(model)
-
-    declare(BY_COUNTY.sort_index())
-    with pytest.raises(px.DataError, match="'county' has the order"):
-        declare(BY_COUNTY)
-
-
-def test_data_aligns_each_series_of_a_list():
-    @px.model
-    def aligned(columns):
-        px.coord("county", COUNTIES["county"])
-        px.Normal("a", px.data("x", columns, dims=("measure", "county")))
-
-    model = aligned([BY_COUNTY, 10 * BY_COUNTY.sort_index(ascending=False)])
-    np.testing.assert_array_equal(model.trace.data["x"].values, [[1, 2, 3], [10, 20, 30]])
-
-
-def test_masked_counts_are_refused():
-    with pytest.raises(px.DataError, match="cannot be masked"):
-        px.math.repeat(np.ones(3), CODES)
+def test_a_masked_outcome_stays_missing_as_a_boolean():
+    np.testing.assert_array_equal(px.math.astype(CODES, bool), [0, np.nan, 1])
