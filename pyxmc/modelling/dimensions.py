@@ -10,7 +10,7 @@ import numpy as np
 from pyxmc.distributions.registration import Dims
 from pyxmc.errors import DataError, ModelError
 from pyxmc.graph import Shape
-from pyxmc.modelling.frames import library_of
+from pyxmc.modelling.frames import library_of, unlisted
 from pyxmc.modelling.labels import as_labels, axis_labels, keys, listed, require_same_order
 
 type DimNames = tuple[str | None, ...]
@@ -93,8 +93,12 @@ class Dimensions:
         return tuple(names) if own else dims
 
     def require_order(self, what: str, value: Any, dims: DimNames) -> None:
-        """Refuse a labelled value that would be paired with these dims in the wrong order."""
-        if not any(dims) or not (labelled := axis_labels(value)):
+        """Refuse a labelled value, or one in a list, that would be paired with these dims in the wrong order."""
+        for item in unlisted(value) if any(dims) else ():
+            self._require_item_order(what, item, dims)
+
+    def _require_item_order(self, what: str, value: Any, dims: DimNames) -> None:
+        if not (labelled := axis_labels(value)):
             return
         named, last = getattr(value, "dims", ()), dims[-len(labelled) :]
         if len(named) == len(last) and set(named) == set(last) and named != last:

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from pyxmc import graph
 from pyxmc.errors import DataError
-from pyxmc.graph import Node
+from pyxmc.graph import Node, Shape
 from pyxmc.graph.leaves import DATA
 from pyxmc.modelling.axes import along
 from pyxmc.modelling.frames import described, library_of, row_index, unlisted
@@ -29,51 +29,53 @@ class LabelledAxis:
 
 class LabelledAxes:
     def __init__(self) -> None:
-        self._by_source: dict[int | str, list[LabelledAxis]] = {}
+        # By shape, then by a hash of the values.
+        self._arrays: dict[Shape, dict[int, list[LabelledAxis]]] = {}
+        self._observed: list[LabelledAxis] = []
 
     def __iter__(self) -> Iterator[LabelledAxis]:
-        return (axis for axes in self._by_source.values() for axis in axes)
+        for by_hash in self._arrays.values():
+            for axes in by_hash.values():
+                yield from axes
+        yield from self._observed
 
     def keep(self, value: Any) -> None:
         """A value that is being computed with."""
         indexes = _indexes(value)
         if indexes and sum(np.size(item) for item in unlisted(value)) <= _LARGEST_OF_GROUPS:
             with suppress(DataError):  # a column of labels, for px.index
-                values = graph.as_array(value).copy()
-                axes = [
-                    LabelledAxis(what, index, values, values.ndim + axis) for what, index, axis in indexes
-                ]
-                self._by_source.setdefault(_key(values), axes)
+                values = graph.as_array(value)
+                self._add(values, [(what, index, values.ndim + axis) for what, index, axis in indexes])
 
     def keep_observed(self, name: str, value: Any, ndim: int) -> None:
-        if indexes := _indexes(value):
-            what = f"the observations of {name!r}"
-            self._by_source[name] = [
-                LabelledAxis(what, index, name, ndim + axis) for _, index, axis in indexes
-            ]
+        what = f"the observations of {name!r}"
+        self._observed += [LabelledAxis(what, index, name, ndim + axis) for _, index, axis in _indexes(value)]
 
     def pass_on(self, operands: Sequence[Node], node: Node, result: Any) -> None:
         """Give the plain result of a function, such as px.math.log, the labels of its operands' axes."""
-        if not self._by_source or not node.ndim or node.size > _LARGEST_OF_GROUPS:
+        if node.size > _LARGEST_OF_GROUPS:
             return
-        small = [each for each in operands if each.op is DATA and each.size <= _LARGEST_OF_GROUPS]
-        known = [
-            (each, own)
-            for each in small
-            for own in self._by_source.get(_key(each.attrs["payload"].array), ())
-        ]
-        axes = [
-            replace(own, source=result.copy(), axis=axis)
+        known = [(operand, own) for operand in operands for own in self._of(operand)]
+        reaches = [along([(node, axis)]) for axis in range(node.ndim)] if known else []
+        indexes = [
+            (own.what, own.index, axis)
             for operand, own in known
-            for axis, length in enumerate(node.shape)
-            if length == len(own.index) and (operand, own.axis) in along([(node, axis)])
+            for axis, reached in enumerate(reaches)
+            if node.shape[axis] == len(own.index) and (operand, own.axis) in reached
         ]
-        if axes:
-            self._by_source.setdefault(_key(result), axes)
+        if indexes:
+            self._add(result, indexes)
 
+    def _of(self, node: Node) -> list[LabelledAxis]:
+        if node.op is not DATA or node.shape not in self._arrays:
+            return []
+        return self._arrays[node.shape].get(hash(node.attrs["payload"].array.tobytes()), [])
 
-def _key(values: np.ndarray) -> int:
-    return hash((values.shape, values.tobytes()))
+    def _add(self, values: np.ndarray, indexes: list[tuple[str, Any, int]]) -> None:
+        by_hash = self._arrays.setdefault(values.shape, {})
+        if (key := hash(values.tobytes())) not in by_hash:
+            copy = values.copy()
+            by_hash[key] = [LabelledAxis(what, index, copy, axis) for what, index, axis in indexes]
 
 
 def _indexes(value: Any) -> list[tuple[str, Any, int]]:

@@ -14,7 +14,7 @@ from pyxmc.graph.leaves import masked_cells
 from pyxmc.math.tensor import Tensor, Value, is_symbolic
 from pyxmc.modelling.blame import blame
 from pyxmc.modelling.dimensions import DimNames, as_dim_names
-from pyxmc.modelling.frames import library_of, row_index, unlisted
+from pyxmc.modelling.frames import library_of, row_index
 from pyxmc.modelling.labels import (
     are_row_numbers,
     axis_labels,
@@ -124,16 +124,7 @@ def data(name: str, value: Any, dims: Dims = None) -> np.ndarray:
             trace.row_indexes.notice(value)
             values, names = _plain(value), trace.adopt_dims(name, value, None)
         elif isinstance(value, list | tuple):
-            trace.row_indexes.notice(value)
-            values = _plain(value)
-            labels = (
-                trace.dimensions.labels
-            )  # row numbers would match the index of a shuffled frame by chance
-            telling = tuple(
-                dim if dim in labels and not are_row_numbers(labels[dim]) else None for dim in names
-            )
-            for item in unlisted(value):
-                trace.dimensions.require_order("an item of the list", item, telling)
+            values = _stacked(trace, value, names)
         else:
             trace.aligned.append(value)
             values = _aligned(trace, value, names)
@@ -150,6 +141,16 @@ def _plain(value: Any) -> np.ndarray:
     array = np.asarray(value)
     whole = array.dtype.kind in "biu" and not masked_cells(value).any()
     return array.copy() if whole else as_observations(value)
+
+
+def _stacked(trace: Trace, items: Any, dims: DimNames) -> np.ndarray:
+    """A list, whose items are checked and left in their order."""
+    trace.row_indexes.notice(items)
+    values, labels = _plain(items), trace.dimensions.labels
+    # Row numbers would match the index of a shuffled frame by chance.
+    telling = tuple(dim if dim in labels and not are_row_numbers(labels[dim]) else None for dim in dims)
+    trace.dimensions.require_order("an item of the list", items, telling)
+    return values
 
 
 def _aligned(trace: Trace, value: Any, dims: DimNames) -> np.ndarray:

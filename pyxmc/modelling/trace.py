@@ -21,7 +21,6 @@ from pyxmc.graph.limits import require_few_operations
 from pyxmc.math.tensor import Tensor, Value, to_node
 from pyxmc.modelling.blame import blame, users_line, warn
 from pyxmc.modelling.dimensions import Dimensions, DimNames, as_dim_names
-from pyxmc.modelling.frames import unlisted
 from pyxmc.modelling.observations import as_observations, check_support, density_of_observed
 from pyxmc.modelling.pairing import warn_of_stray_pairs
 from pyxmc.modelling.row_indexes import RowIndexes
@@ -48,9 +47,7 @@ class Trace:
         self.dimensions = Dimensions()
         self.row_indexes = RowIndexes()
         self.aligned: list[Any] = []  # what px.data matched by label, so that its order does not matter
-        self.aligned_rows: dict[
-            str, str
-        ] = {}  # each dim that it gave to the rows of pandas data, and their name
+        self.aligned_rows: dict[str, str] = {}  # by dim, the first pandas data whose rows it aligned
         self.codes: list[tuple[str, np.ndarray]] = []  # what px.index returned, and for which dim
         # A Gaussian process sees to its own inputs. It tells prediction which latents belong to the fitted
         # ones and which to new ones, and how an outcome is distributed once it has been observed.
@@ -80,8 +77,7 @@ class Trace:
         distribution = distribution.with_shape(shape)
         dims = self._bind(named_dims, shape, name)
         for what, value in {**declaration.given, "observed": declaration.observed}.items():
-            for item in unlisted(value):
-                self.dimensions.require_order(what, item, dims)
+            self.dimensions.require_order(what, value, dims)
         self.row_indexes.notice(declaration.observed, f"the observations of {name!r}")
         self.row_indexes.require_paired(declaration.observed)
 

@@ -212,7 +212,7 @@ def _encode(record: Record) -> Iterator[bytes | np.ndarray]:
     text = json.dumps(vars(record) | {"arrays": layout}).encode()
     yield _LENGTHS.pack(len(text), sum(np.dtype(t).itemsize * math.prod(s) for _, t, s, _ in layout)) + text
     for (_, dtype, _, _), array in zip(layout, record.arrays.values(), strict=True):
-        yield (np.ascontiguousarray(array.T if array.flags.fnc else array, dtype).reshape(-1).view(np.uint8))
+        yield np.ascontiguousarray(array.T if array.flags.fnc else array, dtype).reshape(-1).view(np.uint8)
 
 
 def _decode(text: bytes, data: bytes) -> Record:

@@ -40,7 +40,8 @@ class Axis:
 
     def place(self, values: ArrayLike) -> np.ndarray:
         """From 0 to 1 along the axis."""
-        scaled = np.log10(np.asarray(values, float)) if self.log else np.asarray(values, float)
+        numbers = np.asarray(values, float)
+        scaled = np.log10(numbers) if self.log else numbers
         return np.clip((scaled - self.low) / (self.high - self.low), 0, 1)
 
     @property
